@@ -1,0 +1,1 @@
+tenweld_layer(compiler USES ir)

@@ -1,0 +1,1 @@
+tenweld_layer(ir)

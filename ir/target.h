@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+
+namespace tenweld::ir {
+
+enum class InstructionSet : std::uint8_t { sse2, avx2, avx512 };
+
+struct Target {
+  std::string name;  // what Clang's -march takes
+  InstructionSet instructions = InstructionSet::sse2;
+  int vector_bytes = 16;
+  int vector_registers = 16;
+  bool has_fma = false;
+  bool has_bf16_dot = false;
+  bool has_int8_dot = false;
+  // A core's data caches. They size tiles, and never change the order of a sum.
+  std::int64_t l1_bytes = 32 << 10;
+  std::int64_t l2_bytes = 512 << 10;
+
+  bool operator==(const Target&) const = default;
+};
+
+// Narrowest first. The native target is the widest that the CPU runs, with its own caches and dot
+// instructions.
+std::span<const Target> portable_targets();
+
+}  // namespace tenweld::ir
