@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -18,6 +19,11 @@ namespace tenweld::compiler {
 struct VectorType {
   ir::DType dtype;
   int lanes;
+};
+
+struct Definitions {
+  std::set<std::string, std::less<>> names;
+  std::vector<std::string> texts;
 };
 
 // Hands out C spellings, and collects the definitions that they need.
@@ -66,6 +72,10 @@ class Prelude {
 
   // In dependency order. int64_t and uint64_t are always among them, as tw_index and tw_lanes.
   [[nodiscard]] const std::vector<std::string>& definitions() const;
+
+ private:
+  ir::Target target_;
+  Definitions definitions_;
 };
 
 }  // namespace tenweld::compiler

@@ -1,0 +1,132 @@
+R"template(
+// Making vectors, taking them apart, and masks.
+
+@inline $V splat($V<one> x)
+  return $fill(x[0]);
+
+@inline $V from_bits(tw_index bits)
+@if bool
+  return $fill((bits & 255) != 0 ? -1 : 0);
+@else
+  return ($V)$fill<unsigned>(bits);
+@end
+
+@inline $V iota(void)
+  return ($V){$each($lane)};
+
+@inline tw_index to_index($V x)
+  return (tw_index)x[0];
+
+@text low(x) = __builtin_shufflevector($x, $x, $each<half>($lane))
+@text high(x) = __builtin_shufflevector($x, $x, $each<half>(${lane + lanes / 2}))
+@text join(first, second) = __builtin_shufflevector($first, $second, $each($lane))
+
+@inline $V<xmm> pad($V x)
+  return ($V<xmm>){$each(x[$lane])};
+
+@inline $V unpad($V<xmm> x)
+  return ($V){$each(x[$lane])};
+
+// `mask` is what comparing two values of this type gives.
+@inline $V blend($I mask, $V a, $V b)
+  return ($V)((mask & ($I)a) | (~mask & ($I)b));
+
+@inline $V select($B condition, $V a, $V b)
+@if lanes == 1
+  return ($V){condition[0] ? a[0] : b[0]};
+@else
+  return $blend($convert<signed>(condition), a, b);
+@end
+
+@text every_lane
+@if lanes == 64
+  ~(tw_lanes)0
+@elif lanes == 32
+  0xffffffffu
+@else
+  ${exp2(lanes) - 1}u
+@end
+
+@text all_active(active) = ($active & $every_lane) == $every_lane
+
+@text size_letter
+@if size == 1
+  b
+@elif size == 2
+  w
+@elif size == 4
+  d
+@else
+  q
+@end
+
+// Also takes the signed integers that a comparison gives.
+@inline tw_lanes to_lanes($V mask)
+@if bool && lanes > 1
+  return $to_lanes<signed>(($I)mask);
+@elif !x86 || lanes == 1
+  tw_lanes active = 0;
+  for (int lane = 0; lane < $lanes; ++lane) active |= (tw_lanes)(mask[lane] & 1) << lane;
+  return active;
+@elif bytes < 16
+  return $self<xmm>($pad(mask));
+@elif bytes > register_bytes
+  return $self<half>($low(mask)) | $self<half>($high(mask)) << ${lanes / 2};
+@elif avx512
+  return __builtin_ia32_cvt$(size_letter)2mask$width(($builtin_vector)mask);
+@elif size == 1
+  return (unsigned)__builtin_ia32_pmovmskb$width(($builtin_vector)mask);
+@elif size == 2
+  return $self<i8>($convert<i8>(mask));
+@elif size == 4
+  return (unsigned)__builtin_ia32_movmskps$avx_width(($V<f32>)mask);
+@else
+  return (unsigned)__builtin_ia32_movmskpd$avx_width(($V<f64>)mask);
+@end
+
+@text any(mask) = ($to_lanes<signed>($mask) != 0)
+@text rarely_any(mask) = __builtin_expect($any($mask), 0)
+
+// Also gives signed integers.
+@inline $V from_lanes(tw_lanes active)
+@if bool && lanes > 1
+  return ($V)$from_lanes<signed>(active);
+@elif avx512 && native
+  return ($V)__builtin_ia32_cvtmask2$size_letter$width(active);
+@elif lanes <= bits
+  return ($fill<unsigned>(active) & ($U){$each(1ul << $lane)}) != 0;
+@else
+  const $V<half> first = $self<half>(active), second = $self<half>(active >> ${lanes / 2});
+  return $join(first, second);
+@end
+
+// Each step combines lane i with lane i + distance, so the order of a sum is the same on every target.
+@text exchanged(x, distance) = __builtin_shufflevector($x, $x, $each(${lane ^ distance}))
+
+@text reduction(combine)
+@for step < log2(lanes)
+  const $V other$step = $exchanged(x, ${lanes / exp2(step + 1)});
+@if combine == 0
+  x = $add(x, other$step);
+@elif combine == 1
+  x = $multiply(x, other$step);
+@elif combine == 2
+  x = $maximum(x, other$step);
+@else
+  x = $minimum(x, other$step);
+@end
+@end
+  return ($V<one>){x[0]};
+
+@inline $V<one> reduce_add($V x)
+  $reduction(0)
+
+@inline $V<one> reduce_multiply($V x)
+  $reduction(1)
+
+@inline $V<one> reduce_maximum($V x)
+  $reduction(2)
+
+@inline $V<one> reduce_minimum($V x)
+  $reduction(3)
+)template"

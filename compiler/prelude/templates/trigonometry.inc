@@ -1,0 +1,122 @@
+R"template(
+// Functions built on x = n pi / 2 + r, where r lies within pi / 4 of zero, and their inverses.
+
+@text half_pi = $fill(1.5707963267948966)
+@text pi = $fill(3.141592653589793)
+
+// Holds n in its low bits.
+@inline $V quadrant($V x)
+  return $fma(x, $fill(0.6366197723675814), $rounder);
+
+// Beyond this, the parts of pi / 2 below are too few, or their products with n inexact.
+@text reduction_limit
+@if has_fma
+  $by_precision(0x1p17, 0x1p40)
+@else
+  $by_precision(0x1p17, 0x1p20)
+@end
+
+// Every part is positive, so that -0 stays -0.
+@inline $V reduced_angle($V x)
+  const $V n = $quadrant(x) - $rounder;
+@if has_fma
+  x = $fma(n, -$by_precision(0x1.921fb4p0, 0x1.921fb54442d18p0), x);
+  x = $fma(n, -$by_precision(0x1.4442dp-24, 0x1.1a62633145c06p-54), x);
+  return $fma(n, -$by_precision(0x1.846988p-48, 0x1.c1cd129024e09p-107), x);
+@elif f32
+  const $V<f64> wide_n = $convert<f64>(n);
+  return $convert(($convert<f64>(x) - wide_n * 0x1.921fb544p0) - wide_n * 0x1.0b4611a626331p-34);
+@else
+  return (((x - n * 0x1.921fb544p0) - n * 0x1.0b4611a6p-34) - n * 0x1.3198a2ep-69) - n * 0x1.b839a252049c1p-104;
+@end
+
+@inline $V sin_near_zero($V r)
+  const $V square = r * r;
+  return r * $fma(square, $sin_series(square), $fill(1));
+
+@inline $V cos_near_zero($V r)
+  return $cos_series(r * r);
+
+// sin(n pi / 2 + r). The sine and the cosine of one angle share all but the last line.
+@inline $V sine_in_quadrant($V r, $U n)
+  return $flip_sign($blend((n & 1) == 0, $sin_near_zero(r), $cos_near_zero(r)), ($V)(n << ${bits - 2}));
+
+// sin(x + turns * pi / 2) for |x| >= 1. Of the bits of 2 / pi, those that would only add whole circles to the
+// product with x are skipped, and the next 192 are used.
+@cold double tw_sine_of_large(double x, int turns)
+  static const tw_lanes two_over_pi[] = {
+      0, 0xa2f9836e4e441529, 0xfc2757d1f534ddc0, 0xdb6295993c439041, 0xfe5163abdebbc561, 0xb7246e3a424dd2e0,
+      0x06492eea09d1921c, 0xfe1deb1cb129a73e, 0xe88235f52ebb4484, 0xe99c7026b45f7e41, 0x3991d639835339f4,
+      0x9c845f8bbdf9283b, 0x1ff897ffde05980f, 0xef2f118b5a0a6d1f, 0x6d367ecf27cb09b7, 0x4f463f669e5fea2d,
+      0x7527bac7ebe5f17b, 0x3d0739f78a5292ea, 0x6bfb5fb11f8d5d08, 0x56033046fc7b6bab, 0xf0cfbc209af4361d};
+  const union { double value; tw_lanes bits; } angle = {x};
+  const int exponent = angle.bits >> 52 & 2047, skipped = exponent - 1013;
+  if (exponent == 2047) return x - x;
+  const tw_lanes significand = (angle.bits << 12 >> 12) | 1ul << 52;
+  const tw_lanes* const words = two_over_pi + skipped / 64;
+  tw_lanes window[3];
+  for (int i = 0; i < 3; ++i) window[i] = words[i] << skipped % 64 | words[i + 1] >> 1 >> (63 - skipped % 64);
+  typedef unsigned __int128 wide;
+  wide circles = ((wide)window[0] << 64 | window[1]) * significand + ((wide)window[2] * significand >> 64);
+  if (x < 0) circles = -circles;
+  const tw_lanes n = (tw_lanes)((circles + ((wide)1 << 125)) >> 126) + turns;
+  // What is left of a quadrant, as a signed fraction, in pieces that doubles hold exactly.
+  const __int128 rest = (__int128)(circles << 2);
+  const double high = (tw_index)(rest >> 75), middle = (tw_index)((tw_lanes)(rest >> 22) << 11 >> 11);
+  const double fraction = (high + middle * 0x1p-53) + (int)(rest & 0x3fffff) * 0x1p-75;
+  return $sine_in_quadrant<f64 one>(($V<f64 one>){fraction * 0x1.921fb54442d18p-53}, ($V<u64 one>){n})[0];
+
+// Repairs the lanes that are too large for reduced_angle. Two turns stand for the tangent.
+@cold $V repair_large_angles($V x, $V result, tw_lanes active, int turns)
+  $for_each_active {
+    const double sine = $tw_sine_of_large(x[lane], turns % 2);
+    result[lane] = turns == 2 ? sine / $tw_sine_of_large(x[lane], 1) : sine;
+  }
+  return result;
+
+// The repair comes last, so that no branch stands between the work that two such functions share.
+@inline $V with_large_angles($V x, $V result, int turns)
+  const tw_lanes large = $to_lanes<signed>($abs(x) > $reduction_limit);
+  return __builtin_expect(large != 0, 0) ? $repair_large_angles(x, result, large, turns) : result;
+
+@inline $V sin($V x)
+  return $with_large_angles(x, $sine_in_quadrant($reduced_angle(x), ($U)$quadrant(x)), 0);
+
+@inline $V cos($V x)
+  return $with_large_angles(x, $sine_in_quadrant($reduced_angle(x), ($U)$quadrant(x) + 1), 1);
+
+@inline $V tan($V x)
+  const $V r = $reduced_angle(x), square = r * r;
+  const $V tangent = $copy_sign($fma(r * square, $tan_series(square), r), r);
+  return $with_large_angles(x, $blend((($U)$quadrant(x) & 1) == 0, tangent, -1 / tangent), 2);
+
+// asin |x| up to 1/2. Above that, half of acos |x|, which is asin sqrt((1 - |x|) / 2).
+@inline $V folded_asin($V x)
+  const $V a = $abs(x), square = $smaller(a * a, $fma(a, $fill(-0.5), $fill(0.5)));
+  const $V s = $blend(a > 0.5f, $sqrt(square), a);
+  return $fma(s * square, $asin_series(square), s);
+
+@inline $V asin($V x)
+  const $V angle = $folded_asin(x);
+  return $copy_sign($blend($abs(x) > 0.5f, $fma(angle, $fill(-2), $half_pi), angle), x);
+
+@inline $V acos($V x)
+  const $V angle = $flip_sign($folded_asin(x), x);
+  return $blend($abs(x) > 0.5f, $fma(angle, $fill(2), $only_where(x < 0, $pi)), $half_pi - angle);
+
+// The angle in [0, pi / 2] whose tangent is t, or 1 / t where it is steep.
+@inline $V folded_atan($V t, $I is_steep)
+  const $V square = t * t, angle = $fma(t * square, $atan_series(square), t);
+  return $blend(is_steep, $half_pi - angle, angle);
+
+@inline $V atan($V x)
+  const $V a = $abs(x);
+  return $flip_sign($folded_atan($smaller(1 / a, a), a > 1), x);
+
+@inline $V atan2($V y, $V x)
+  const $V rise = $abs(y), run = $abs(x), ratio = $smaller(rise, run) / $larger(run, rise);
+  // Two zeros and two infinities have angles too.
+  const $V t = $blend(rise == run, $only_where(run != 0, $fill(1)), ratio);
+  const $V angle = $folded_atan(t, rise > run);
+  return $copy_sign($blend(($I)x < 0, $pi - angle, angle), y);
+)template"
