@@ -23,6 +23,7 @@ target_link_options(tenweld PRIVATE -Wl,-Bsymbolic-functions)
 include(cmake/layer.cmake)
 add_subdirectory(ir)
 add_subdirectory(compiler)
+add_subdirectory(runtime)
 
 if(TENWELD_BUILD_TESTS)
   enable_testing()

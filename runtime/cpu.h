@@ -8,6 +8,8 @@ namespace tenweld::runtime {
 
 inline constexpr std::string_view native_target_name = "native";
 
+const ir::Target& portable_target(ir::InstructionSet instructions);
+
 // The widest portable target that this CPU runs, with its own caches and dot instructions.
 const ir::Target& native_target();
 

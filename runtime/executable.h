@@ -40,8 +40,8 @@ class Executable {
   [[nodiscard]] const ir::Plan& plan() const;
 
  private:
-  struct State;
-  std::unique_ptr<const State> state_;
+  class State;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace tenweld::runtime

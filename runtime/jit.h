@@ -24,6 +24,7 @@ class Code {
   }
 };
 
+// A target without a name stands for the portable one with its instructions, whatever its vector width.
 // The C can include nothing, and may call the C and math libraries. Text that is already loaded or in the
 // cache folder is not compiled again; the rest compiles side by side. Throws Error, with the C and Clang's
 // message, if one doesn't compile.

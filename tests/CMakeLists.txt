@@ -11,3 +11,5 @@ function(tenweld_tests folder)
   target_link_libraries(${folder}_tests PRIVATE tenweld GTest::gmock GTest::gtest_main ${ARGN})
   gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST)
 endfunction()
+
+tenweld_tests(runtime)

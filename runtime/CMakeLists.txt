@@ -1,0 +1,9 @@
+include(${PROJECT_SOURCE_DIR}/cmake/clang.cmake)
+find_package(Threads REQUIRED)
+find_library(XXHASH_LIBRARY xxhash REQUIRED)
+
+tenweld_layer(runtime USES ir)
+target_link_libraries(tenweld_runtime PRIVATE tenweld::clang Threads::Threads ${XXHASH_LIBRARY})
+# The pool's workers live as long as the process, so their code must too.
+target_link_options(tenweld PRIVATE -Wl,-z,nodelete)
+set_source_files_properties(clang.cpp PROPERTIES COMPILE_DEFINITIONS TENWELD_VERSION="${PROJECT_VERSION}")

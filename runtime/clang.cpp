@@ -1,0 +1,134 @@
+#include "runtime/clang.h"
+
+#include <clang/Basic/Version.h>
+#include <clang/CodeGen/CodeGenAction.h>
+#include <clang/Frontend/CompilerInstance.h>
+#include <clang/Frontend/TextDiagnosticPrinter.h>
+#include <clang/Lex/PreprocessorOptions.h>
+#include <fmt/core.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/Support/VirtualFileSystem.h>
+#include <llvm/TargetParser/Host.h>
+
+#include <algorithm>
+#include <mutex>
+#include <vector>
+
+#include "runtime/cpu.h"
+#include "runtime/error.h"
+
+namespace tenweld::runtime {
+namespace {
+
+constexpr const char* source_name = "kernel.c";
+
+std::vector<std::string> host_flags() {
+  std::vector<std::string> features;
+  for (const auto& feature : llvm::sys::getHostCPUFeatures()) {
+    features.push_back((feature.second ? "+" : "-") + feature.first().str());
+  }
+  std::ranges::sort(features);
+  std::vector<std::string> flags{"-target-cpu", llvm::sys::getHostCPUName().str()};
+  for (const std::string& feature : features) flags.insert(flags.end(), {"-target-feature", feature});
+  return flags;
+}
+
+// These go straight to the front end, where vectorisers, errno for math, stack protectors, unwind tables and
+// include folders are all off unless asked for.
+std::vector<std::string> flags_for(const ir::Target& target) {
+  std::vector<std::string> flags{"-triple=x86_64-pc-linux-gnu",
+                                 "-std=gnu11",
+                                 "-fgnuc-version=4.2.1",
+                                 "-O2",
+                                 "-fno-unroll-loops",
+                                 "-ffp-contract=off",
+                                 "-mrelocation-model",
+                                 "pic",
+                                 "-pic-level",
+                                 "2",
+                                 "-pic-is-pie",
+                                 "-discard-value-names",
+                                 "-disable-llvm-verifier",
+                                 "-nostdsysteminc",
+                                 "-nobuiltininc",
+                                 source_name};
+  if (target.name == native_target_name) {
+    static const auto& host = *new std::vector(host_flags());
+    flags.insert(flags.end(), host.begin(), host.end());
+    return flags;
+  }
+  const std::string& cpu = target.name.empty() ? portable_target(target.instructions).name : target.name;
+  flags.insert(flags.end(), {"-target-cpu", cpu});
+  if (target.has_bf16_dot) flags.insert(flags.end(), {"-target-feature", "+avx512bf16"});
+  if (target.has_int8_dot) flags.insert(flags.end(), {"-target-feature", "+avx512vnni"});
+  return flags;
+}
+
+void configure(clang::CompilerInstance& compiler, const ir::Target& target, llvm::raw_ostream& messages) {
+  const llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> no_files = new llvm::vfs::InMemoryFileSystem;
+#if CLANG_VERSION_MAJOR >= 22
+  compiler.createVirtualFileSystem(no_files);
+  compiler.createDiagnostics(new clang::TextDiagnosticPrinter(messages, compiler.getDiagnosticOpts()));
+#else
+  compiler.createDiagnostics(new clang::TextDiagnosticPrinter(messages, &compiler.getDiagnosticOpts()));
+  compiler.createFileManager(no_files);
+#endif
+  compiler.setVerboseOutputStream(messages);
+
+  const std::vector<std::string> flags = flags_for(target);
+  std::vector<const char*> arguments(flags.size());
+  std::ranges::transform(flags, arguments.begin(), &std::string::c_str);
+  clang::CompilerInvocation::CreateFromArgs(compiler.getInvocation(), arguments, compiler.getDiagnostics());
+  compiler.getDiagnostics().setErrorLimit(5);
+  compiler.getDiagnostics().setIgnoreAllWarnings(true);
+}
+
+std::string with_line_numbers(llvm::StringRef source) {
+  std::string numbered;
+  for (int number = 1; !source.empty(); ++number) {
+    const auto [line, rest] = source.split('\n');
+    numbered += fmt::format("{:5} | {}\n", number, std::string_view(line));
+    source = rest;
+  }
+  return numbered;
+}
+
+}  // namespace
+
+void register_llvm_target() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    llvm::InitializeNativeTarget();
+    llvm::InitializeNativeTargetAsmPrinter();
+    llvm::InitializeNativeTargetAsmParser();
+  });
+}
+
+std::string clang_fingerprint(const ir::Target& target) {
+  std::string fingerprint = fmt::format("tenweld {}, {}", TENWELD_VERSION, clang::getClangFullVersion());
+  for (const std::string& flag : flags_for(target)) fingerprint.append(" ").append(flag);
+  return fingerprint + "\n";
+}
+
+std::string run_clang(const std::string& source, const ir::Target& target, ClangOutput output) {
+  register_llvm_target();
+  std::string messages;
+  llvm::raw_string_ostream message_stream(messages);
+  llvm::SmallString<0> result;
+
+  clang::CompilerInstance compiler;
+  configure(compiler, target, message_stream);
+  compiler.getPreprocessorOpts().addRemappedFile(
+      source_name, llvm::MemoryBuffer::getMemBuffer(source, source_name).release());
+  compiler.setOutputStream(std::make_unique<llvm::raw_svector_ostream>(result));
+  const bool compiled = output == ClangOutput::object
+                            ? compiler.ExecuteAction(*std::make_unique<clang::EmitObjAction>())
+                            : compiler.ExecuteAction(*std::make_unique<clang::EmitAssemblyAction>());
+  if (!compiled) {
+    throw Error(
+        fmt::format("Clang could not compile a kernel:\n{}\n{}", messages, with_line_numbers(source)));
+  }
+  return std::string(result);
+}
+
+}  // namespace tenweld::runtime
