@@ -24,6 +24,7 @@ include(cmake/layer.cmake)
 add_subdirectory(ir)
 add_subdirectory(compiler)
 add_subdirectory(runtime)
+add_subdirectory(api)
 
 if(TENWELD_BUILD_TESTS)
   enable_testing()
