@@ -2,6 +2,11 @@ cmake_minimum_required(VERSION 3.25)
 project(tenweld VERSION 0.1.0 LANGUAGES C CXX)
 
 option(TENWELD_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+set(TENWELD_SANITIZE "" CACHE STRING "What -fsanitize takes, such as address,undefined")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -12,14 +17,23 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off -fno-semantic-interposition)
+if(TENWELD_SANITIZE)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1 -fno-omit-frame-pointer")
+  # Generated kernels carry no type signature for -fsanitize=function to check.
+  add_compile_options(-fsanitize=${TENWELD_SANITIZE} -fno-sanitize=function -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${TENWELD_SANITIZE})
+endif()
 
+include(GNUInstallDirs)
 find_package(fmt REQUIRED)
 
 add_library(tenweld SHARED)
 add_library(tenweld::tenweld ALIAS tenweld)
 target_link_libraries(tenweld PUBLIC fmt::fmt)
+target_compile_features(tenweld PUBLIC cxx_std_20)
 target_link_options(tenweld PRIVATE -Wl,-Bsymbolic-functions)
 
+include(cmake/install.cmake)
 include(cmake/layer.cmake)
 add_subdirectory(ir)
 add_subdirectory(compiler)

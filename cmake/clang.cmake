@@ -1,6 +1,5 @@
 # Defines tenweld::clang. Clang's own CMake package is no use here: it fails unless every Clang tool is installed.
-find_path(TENWELD_LLVM_ROOT include/clang/CodeGen/CodeGenAction.h PATHS /usr/lib/llvm-22 /usr/lib/llvm-19
-          NO_DEFAULT_PATH REQUIRED DOC "Where Clang's and LLVM's headers and shared libraries are installed")
+include(${CMAKE_CURRENT_LIST_DIR}/llvm_root.cmake)
 find_library(clang_library clang-cpp PATHS ${TENWELD_LLVM_ROOT}/lib NO_DEFAULT_PATH NO_CACHE REQUIRED)
 find_library(llvm_library LLVM PATHS ${TENWELD_LLVM_ROOT}/lib NO_DEFAULT_PATH NO_CACHE REQUIRED)
 

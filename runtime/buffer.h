@@ -17,7 +17,7 @@ class Buffer {
     frozen,    // someone else's, and never changes, as a mapped file
   };
 
-  // Uninitialised and 64-byte aligned. Throws Error, with the figure, if it can't fit.
+  // Uninitialised and 64-byte aligned. Throws MemoryError, with the figure, if it can't fit.
   static Buffer allocate(std::int64_t bytes);
   // `kind` is borrowed or frozen. `owner`, which may be null, is dropped with the last handle.
   static Buffer wrap(const void* data, std::int64_t bytes, Kind kind, std::shared_ptr<const void> owner);

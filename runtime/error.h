@@ -4,10 +4,15 @@
 
 namespace tenweld::runtime {
 
-// A message for the user: a bad setting, memory that can't be had, C that doesn't compile.
+// A message for the user: a bad setting, or C that doesn't compile.
 class Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
+};
+
+class MemoryError : public Error {
+ public:
+  using Error::Error;
 };
 
 // A kernel met an index outside its axis.

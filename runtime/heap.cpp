@@ -38,8 +38,8 @@ std::int64_t block_size(std::int64_t bytes) {
 }
 
 [[noreturn]] void refuse_allocation(std::int64_t bytes, std::string_view cause) {
-  throw Error(fmt::format("can't allocate {} bytes ({:.1f} GiB): {}", bytes,
-                          static_cast<double>(bytes) / (1 << 30), cause));
+  throw MemoryError(fmt::format("can't allocate {} bytes ({:.1f} GiB): {}", bytes,
+                                static_cast<double>(bytes) / (1 << 30), cause));
 }
 
 // Null if the system refuses.
@@ -136,8 +136,8 @@ std::byte* Heap::take_fresh(std::int64_t bytes) {
     std::byte* const mapping = map_huge_pages(size);
     if (mapping == nullptr) return nullptr;
     unmap(fresh_, fresh_end_);
-    insert_run(mapping, stagger);
     fresh_ = mapping + stagger;
+    staggered_starts_.insert(fresh_);
     fresh_end_ = mapping + size;
   }
   return std::exchange(fresh_, fresh_ + bytes);
@@ -170,6 +170,8 @@ void Heap::erase_run(std::byte* start, std::int64_t bytes) {
 
 // Gives back the whole pages. The ends share pages with live blocks, and wait to be joined by them.
 void Heap::unmap(std::byte* start, std::byte* end) {
+  std::byte* const page = start - offset_in(start, page_bytes);
+  if (end - page >= page_bytes && staggered_starts_.erase(start) != 0) start = page;
   std::byte* const first_page = std::min(align_up(start, page_bytes), end);
   std::byte* const last_page_end = std::max(end - offset_in(end, page_bytes), first_page);
   if (first_page != last_page_end) munmap(first_page, last_page_end - first_page);

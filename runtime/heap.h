@@ -26,7 +26,7 @@ class Heap {
   Heap(std::int64_t limit, std::int64_t cache_capacity);
   ~Heap();
 
-  // 64-byte aligned. Throws Error, with the figure, if it can't fit.
+  // 64-byte aligned. Throws MemoryError, with the figure, if it can't fit.
   std::byte* allocate(std::int64_t bytes);
   void release(std::byte* block, std::int64_t bytes);
 
@@ -49,6 +49,8 @@ class Heap {
   // Free runs. No two touch.
   std::map<std::byte*, std::int64_t> by_address_;
   std::set<std::pair<std::int64_t, std::byte*>> by_size_;
+  // Where each mapping's first block starts. The bytes before it in its page are never handed out.
+  std::set<std::byte*> staggered_starts_;
   // The untouched end of the newest mapping.
   std::byte* fresh_ = nullptr;
   std::byte* fresh_end_ = nullptr;

@@ -57,8 +57,6 @@ std::vector<int> allowed_cpus() {
   return cpus;
 }
 
-}  // namespace
-
 int physical_cores(std::span<const int> cpus, const std::string& root) {
   std::set<int> first_siblings;
   for (const int cpu : cpus) {
@@ -69,6 +67,8 @@ int physical_cores(std::span<const int> cpus, const std::string& root) {
   }
   return static_cast<int>(first_siblings.size());
 }
+
+}  // namespace
 
 std::optional<double> cgroup_cpu_quota(const std::string& root) {
   std::optional<double> cores;
@@ -92,9 +92,11 @@ std::optional<double> cgroup_memory_limit(const std::string& root) {
   return limit;
 }
 
-int usable_cores() {
-  std::optional<double> cores = cgroup_cpu_quota("");
-  tighten(cores, physical_cores(allowed_cpus(), ""));
+int usable_cores() { return usable_cores(allowed_cpus(), ""); }
+
+int usable_cores(std::span<const int> cpus, const std::string& root) {
+  std::optional<double> cores = cgroup_cpu_quota(root);
+  tighten(cores, physical_cores(cpus, root));
   // Down: spinning on a fraction of a core would get the whole group throttled.
   return std::max(1, static_cast<int>(std::floor(cores.value_or(1))));
 }

@@ -13,7 +13,7 @@ int usable_cores();
 std::int64_t usable_memory();
 
 // The parts of those. `root` is the folder that holds proc and sys.
-int physical_cores(std::span<const int> cpus, const std::string& root);
+int usable_cores(std::span<const int> cpus, const std::string& root);
 std::optional<double> cgroup_cpu_quota(const std::string& root);
 std::optional<double> cgroup_memory_limit(const std::string& root);
 

@@ -9,7 +9,7 @@ function(tenweld_tests folder)
   # Tests spend their time in the library; optimising them only slows the build.
   target_compile_options(${folder}_tests PRIVATE -O0)
   target_link_libraries(${folder}_tests PRIVATE tenweld GTest::gmock GTest::gtest_main ${ARGN})
-  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST)
+  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES LABELS ${folder})
 endfunction()
 
 tenweld_tests(runtime)
