@@ -15,26 +15,27 @@ using NodeId = std::int32_t;
 
 // What a node computes, apart from its operands.
 //
-//   op           operands             attributes
-//   input        -                    a stride per axis, in elements; none if row-major. `bits`: which input
-//   parameter    -                    - (rank 0, passed by value at each call; `bits`: which parameter)
-//   literal      -                    - (`bits` fills the whole shape)
-//   size         -                    the value (rank 0, i64)
-//   iota         -                    the axis whose index is the value (i64)
-//   elementwise  arity many           - (operands broadcast: axes align at the end, and a constant 1
-//   stretches) reshape      x                    - permute      x                    per result axis, the
-//   axis of x broadcast    x                    - slice        x                    per axis: start, step (a
-//   constant, not 0). The shape gives the lengths window       x                    axis, step, dilation.
-//   Adds a last axis w: x[.., i * step + w * dilation, ..] pad          x, rank-0 fill       per axis, the
-//   count before x concat       one or more          axis reduce       x                    the axes,
-//   ascending; they are dropped. argmax and argmin take one, give i64 scan         x                    axis
-//   (inclusive; sum, product, max or min) gather       x, indices...        per axis of x: the result axis
-//   that walks it, or `indexed` to take it from
-//                                     the next operand. Indices have any integer dtype and broadcast to the
-//                                     result
-//   scatter      x, values, indices...  as gather, with `values` in the result's place. The last duplicate
-//   wins update       x, values            as slice, with `values` in the result's place sort         x -
-//   (last axis, ascending, stable, NaN last; argsort gives i64)
+//   op           operands               attributes
+//   input        -                      a stride per axis, in elements; none if row-major. `bits`: its slot
+//   parameter    -                      - (rank 0, passed by value at each call; `bits`: its slot)
+//   literal      -                      - (`bits` fills the whole shape)
+//   size         -                      the value (rank 0, i64)
+//   iota         -                      the axis whose index is the value (i64)
+//   elementwise  arity many             - (operands broadcast: axes align at the end, a constant 1 stretches)
+//   reshape      x                      -
+//   permute      x                      per result axis, the axis of x
+//   broadcast    x                      -
+//   slice        x                      per axis: start, step (a constant, not 0); the shape gives lengths
+//   window       x                      axis, step, dilation. Adds a last axis w: x[i * step + w * dilation]
+//   pad          x, rank-0 fill         per axis, the count before x
+//   concat       one or more            axis
+//   reduce       x                      the dropped axes, ascending. argmax and argmin take one, and give i64
+//   scan         x                      axis (inclusive; sum, product, max or min)
+//   gather       x, indices...          per axis of x: the result axis that walks it, or `indexed` to take it
+//                                       from the next operand. Indices are integers, broadcast to the result
+//   scatter      x, values, indices...  as gather, with `values` as the result. The last duplicate wins
+//   update       x, values              as slice, with `values` as the result
+//   sort         x                      - (last axis, ascending, stable, NaN last; argsort gives i64)
 //
 // Gather and scatter check their indices when they run; `bits` is 1 if negative ones count from the end.
 // Everything else is in range by construction: whoever builds a graph checks what depends on symbols.
@@ -76,8 +77,7 @@ class Graph {
   [[nodiscard]] const Node& operator[](NodeId id) const { return nodes_[id]; }
 
   std::vector<Input> inputs;
-  std::vector<Symbol>
-      symbols;  // every symbol in a shape or an attribute, in the order that a call passes them
+  std::vector<Symbol> symbols;  // all in shapes and attributes, in the order that a call passes them
   std::vector<NodeId> outputs;  // each is written row-major to its own buffer
 
  private:

@@ -90,7 +90,8 @@ Index operator+(const Index& a, const Index& b);
 Index operator-(const Index& a, const Index& b);
 Index operator-(const Index& a);
 Index operator*(const Index& a, const Index& b);
-// Divisors are taken to be positive. One that turns out to be 0 gives 0, and never traps.
+// Divisors are taken to be positive, so n / n is 1. One that turns out to be 0 never traps, and gives some
+// value within the result's interval: a count that must be 0 for an empty tensor needs a positive divisor.
 Index floor_div(const Index& a, const Index& divisor);
 Index ceil_div(const Index& a, const Index& divisor);
 Index mod(const Index& a, const Index& divisor);

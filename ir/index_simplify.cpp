@@ -1,6 +1,7 @@
 // Division, remainder, min and max on Index, and the bounds that simplify them.
 #include <algorithm>
 #include <numeric>
+#include <stdexcept>
 
 #include "ir/hash.h"
 #include "ir/index.h"
@@ -16,8 +17,12 @@ Interval interval_of(Kind kind, Interval a, Interval b) {
   const std::int64_t smallest = std::max<std::int64_t>(b.low, 1);
   const std::int64_t largest = std::max<std::int64_t>(b.high, 1);
   if (kind == Kind::mod) return {0, a.low >= 0 ? std::min(a.high, largest - 1) : largest - 1};
-  return {is_unbounded(a.low) ? a.low : apply(kind, a.low, a.low < 0 ? smallest : largest),
-          is_unbounded(a.high) ? a.high : apply(kind, a.high, a.high < 0 ? largest : smallest)};
+  const Interval quotient{
+      is_unbounded(a.low) ? a.low : apply(kind, a.low, a.low < 0 ? smallest : largest),
+      is_unbounded(a.high) ? a.high : apply(kind, a.high, a.high < 0 ? largest : smallest)};
+  if (b.low > 0) return quotient;
+  // A divisor of 0 gives 0.
+  return {std::min<std::int64_t>(quotient.low, 0), std::max<std::int64_t>(quotient.high, 0)};
 }
 
 Index make_atom(Kind kind, const Index& a, const Index& b) {
@@ -53,13 +58,64 @@ std::vector<Index> bounds(const AtomNode& atom, bool upper) {
   return {};
 }
 
+// Most questions have the answer "no", which one point shows much sooner than a search for a proof. Each
+// symbol is put at the end of its range that should make the index small.
+class Counterexample {
+ public:
+  explicit Counterexample(const Index& index) : index_(index) { mark_large(index, false); }
+
+  bool is_negative() {
+    try {
+      return value(index_) < 0 && in_range_;
+    } catch (const std::overflow_error&) {
+      return false;
+    }
+  }
+
+ private:
+  void mark_large(const Index& index, bool negated) {
+    for (const Term& term : index.terms()) {
+      const bool falls = negated != (term.coefficient < 0);
+      for (const Atom& atom : term.factors) {
+        if (atom->kind == Kind::symbol && falls) large_.push_back(atom.get());
+        mark_large(atom->left, falls);
+        mark_large(atom->right, falls != (atom->kind == Kind::floor_div));
+      }
+    }
+  }
+
+  std::int64_t value(const Index& index) {
+    for_each_atom(index, [&](const Atom& atom) {
+      const bool divides = atom->kind == Kind::floor_div || atom->kind == Kind::mod;
+      if (divides && !atom->right.is_constant() && value(atom->right) <= 0) in_range_ = false;
+    });
+    return evaluate(index, [&](const Symbol& symbol) { return value(*symbol); });
+  }
+
+  std::int64_t value(const AtomNode& symbol) {
+    const bool large = std::ranges::count(large_, &symbol) > 0;
+    if (!symbol.extent)
+      return std::clamp<std::int64_t>(large ? 1021 : 67, symbol.interval.low, symbol.interval.high);
+    const std::int64_t extent = value(*symbol.extent);
+    if (extent <= 0) in_range_ = false;
+    return large ? extent - 1 : 0;
+  }
+
+  const Index& index_;
+  std::vector<const AtomNode*> large_;
+  bool in_range_ = true;
+};
+
 // Replaces one atom at a time by a bound on it, until intervals settle the matter or the budget runs out.
 bool provably_nonnegative(const Index& index, int& budget) {
   const Interval range = index.interval();
   if (range.low >= 0) return true;
-  if (range.high < 0 || --budget < 0) return false;
+  // Clearing a symbolic divisor multiplies the terms, so their number is capped too.
+  constexpr std::size_t most_terms = 16;
+  if (range.high < 0 || --budget < 0 || index.terms().size() > most_terms) return false;
   for (const Term& term : index.terms()) {
     for (std::size_t position = term.factors.size(); position-- > 0;) {
+      if (budget < 0) return false;
       const Atom& atom = term.factors[position];
       const Index scale = without_factor(term, position);
       const bool falls = scale.interval().high <= 0;
@@ -69,8 +125,8 @@ bool provably_nonnegative(const Index& index, int& budget) {
         if (provably_nonnegative(rest + scale * bound, budget)) return true;
       }
       // m * (x / m) lies in (x - m, x].
-      if (atom->kind == Kind::floor_div && atom->right.is_constant()) {
-        const std::int64_t divisor = atom->right.constant();
+      if (atom->kind == Kind::floor_div) {
+        const Index& divisor = atom->right;
         const Index multiple = falls ? atom->left : atom->left - (divisor - 1);
         if (provably_nonnegative(rest * divisor + scale * multiple + (divisor - 1), budget)) return true;
       }
@@ -158,11 +214,11 @@ int count_divisions(const Index& index) {
   return count;
 }
 
-// `index` with the remainder at that place spelled x - m * (x / m).
-Index expand_remainder(const Index& index, const Term& term, std::size_t position) {
+// What must be added to spell the remainder at that place as x - m * (x / m).
+Index remainder_expansion(const Term& term, std::size_t position) {
   const Atom& atom = term.factors[position];
   const Index spelled = atom->left - atom->right * floor_div(atom->left, atom->right);
-  return index + without_factor(term, position) * (spelled - Index(atom));
+  return without_factor(term, position) * (spelled - Index(atom));
 }
 
 Index extremum(Kind kind, const Index& a, const Index& b) {
@@ -177,7 +233,13 @@ Index extremum(Kind kind, const Index& a, const Index& b) {
 bool provably_less_equal(const Index& a, const Index& b) {
   if (a.interval().high <= b.interval().low && !is_unbounded(a.interval().high)) return true;
   int budget = 24;
-  return provably_nonnegative(b - a, budget);
+  try {
+    const Index gap = b - a;
+    if (gap.interval().low >= 0) return true;
+    return !Counterexample(gap).is_negative() && provably_nonnegative(gap, budget);
+  } catch (const std::overflow_error&) {
+    return false;  // the proof outgrew 64 bits, which says nothing about a or b
+  }
 }
 
 Index floor_div(const Index& a, const Index& divisor) {
@@ -189,8 +251,13 @@ Index floor_div(const Index& a, const Index& divisor) {
   if (const auto fixed = fixed_quotient(rest, divisor)) return quotient + *fixed;
   if (const auto digits = split_digits(rest, divisor))
     return quotient + floor_div(digits->high, digits->divisor);
-  if (const Atom inner = (rest - rest.constant()).as_atom(); inner && inner->kind == Kind::floor_div) {
-    return quotient + floor_div(inner->left + inner->right * rest.constant(), inner->right * divisor);
+  // (x / m + y) / n = (x + m * y) / (m * n)
+  for (const Term& term : rest.terms()) {
+    const Atom& inner = term.factors.front();
+    if (term.coefficient != 1 || term.factors.size() != 1 || inner->kind != Kind::floor_div) continue;
+    const Index others = rest - Index(inner);
+    if (count_divisions(others) > 0) break;
+    return quotient + floor_div(inner->left + inner->right * others, inner->right * divisor);
   }
   // (x % (m * n)) / m = (x / m) % n keeps each digit of x in one form.
   if (const Atom inner = rest.as_atom(); inner && inner->kind == Kind::mod) {
@@ -232,15 +299,19 @@ Index max(const Index& a, const Index& b) { return extremum(Kind::max, a, b); }
 Index recombine(const Index& index) {
   const int before = count_divisions(index);
   if (before < 2) return index;
+  // Three digits or more may cancel only when all are expanded.
+  Index all_expanded = index;
   for (const Term& term : index.terms()) {
     for (std::size_t position = 0; position < term.factors.size(); ++position) {
       const Atom& atom = term.factors[position];
       if (atom->kind != Kind::mod) continue;
-      const Index expanded = expand_remainder(index, term, position);
+      const Index expansion = remainder_expansion(term, position);
+      const Index expanded = index + expansion;
       if (count_divisions(expanded) - count_divisions(atom->left) < before - 1) return recombine(expanded);
+      all_expanded = all_expanded + expansion;
     }
   }
-  return index;
+  return count_divisions(all_expanded) < before - 1 ? recombine(all_expanded) : index;
 }
 
 }  // namespace tenweld::ir

@@ -69,10 +69,13 @@ enum class Gives : std::uint8_t { same, boolean, stated };
   X(erfc, 1, floats, same, 40)
 
 // The rest; ir/graph.h gives their operands and attributes.
-#define TENWELD_STRUCTURAL_OPS(X)                                                                      \
-  X(input)                                                                                             \
-  X(parameter) X(literal) X(size) X(iota) X(reshape) X(permute) X(broadcast) X(slice) X(window) X(pad) \
-      X(concat) X(reduce) X(scan) X(gather) X(scatter) X(update) X(sort) X(argsort)
+// clang-format off
+#define TENWELD_STRUCTURAL_OPS(X)                       \
+  X(input) X(parameter) X(literal) X(size) X(iota)      \
+  X(reshape) X(permute) X(broadcast) X(slice) X(window) \
+  X(pad) X(concat) X(reduce) X(scan)                    \
+  X(gather) X(scatter) X(update) X(sort) X(argsort)
+// clang-format on
 
 enum class Op : std::uint8_t {
 #define TENWELD_ENUMERATOR(name, ...) name,

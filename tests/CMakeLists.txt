@@ -13,3 +13,4 @@ function(tenweld_tests folder)
 endfunction()
 
 tenweld_tests(runtime)
+tenweld_tests(ir)
