@@ -1,0 +1,7 @@
+# A project that knows Tenweld only as an installed package.
+cmake_minimum_required(VERSION 3.25)
+project(outside LANGUAGES CXX)
+
+find_package(tenweld 0.1 REQUIRED)
+add_executable(app app.cpp)
+target_link_libraries(app tenweld::tenweld)
