@@ -15,12 +15,14 @@ namespace tenweld::formats {
 namespace {
 
 [[noreturn]] void fail(std::string_view op, const std::string& path, int error_number) {
-  throw FileError(fmt::format("{}: {}: {}", op, path, std::generic_category().message(error_number)), error_number);
+  throw FileError(fmt::format("{}: {}: {}", op, path, std::generic_category().message(error_number)),
+                  error_number);
 }
 
 // The status of the file that is there, if one is. Anything but a regular file is refused.
 std::optional<struct stat> regular_file(std::string_view op, const std::string& path) {
-  if (path.find('\0') != std::string::npos) throw ValueError(fmt::format("{}: the path holds a null character", op));
+  if (path.find('\0') != std::string::npos)
+    throw ValueError(fmt::format("{}: the path holds a null character", op));
   struct stat status{};
   if (stat(path.c_str(), &status) != 0) return std::nullopt;
   if (S_ISDIR(status.st_mode)) fail(op, path, EISDIR);
@@ -76,7 +78,8 @@ void ReplacingFile::write(std::string_view bytes) {
 }
 
 void ReplacingFile::commit() {
-  if (fsync(descriptor_) != 0 || rename(draft_.c_str(), destination_.c_str()) != 0) fail("save", path_, errno);
+  if (fsync(descriptor_) != 0 || rename(draft_.c_str(), destination_.c_str()) != 0)
+    fail("save", path_, errno);
   draft_.clear();
 }
 

@@ -19,7 +19,8 @@ class MappedFile {
   std::string_view bytes_;
 };
 
-// Writes beside the path, and takes its place at commit(). Until then, whatever happens, an old file is whole.
+// Writes beside the path, and takes its place at commit(). Until then, whatever happens, an old file is
+// whole.
 class ReplacingFile {
  public:
   explicit ReplacingFile(std::string path);

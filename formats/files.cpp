@@ -27,10 +27,11 @@ Tensor to_tensor(const Entry& entry, Storage storage, const std::shared_ptr<cons
   Shape shape(entry.shape.begin(), entry.shape.end());
   if (entry.column_major) std::ranges::reverse(shape);
   const bool usable_in_place = !entry.big_endian && entry.dtype != boolean;
-  const Tensor stored =
-      storage == Storage::mapped && usable_in_place
-          ? borrow(entry.bytes.data(), entry.dtype, shape, Sharing::frozen, file)
-          : from_writer(shape, entry.dtype, [&](void* data) { copy_elements(entry, static_cast<char*>(data)); });
+  const Tensor stored = storage == Storage::mapped && usable_in_place
+                            ? borrow(entry.bytes.data(), entry.dtype, shape, Sharing::frozen, file)
+                            : from_writer(shape, entry.dtype, [&](void* data) {
+                                copy_elements(entry, static_cast<char*>(data));
+                              });
   return entry.column_major ? transpose(stored) : stored;
 }
 
@@ -52,11 +53,13 @@ Tensor TensorFile::at(const std::string& name) const {
   const auto found = tensors.find(name);
   if (found != tensors.end()) return found->second;
   const std::string example = tensors.empty() ? "" : ", such as " + formats::shown(tensors.begin()->first);
-  throw FormatError(fmt::format("{}: no tensor is named {}; there are {}{}", path, formats::shown(name), size(), example));
+  throw FormatError(
+      fmt::format("{}: no tensor is named {}; there are {}{}", path, formats::shown(name), size(), example));
 }
 
 Tensor TensorFile::only() const {
-  if (size() != 1) throw FormatError(fmt::format("{}: it holds {} tensors, not one; choose by name", path, size()));
+  if (size() != 1)
+    throw FormatError(fmt::format("{}: it holds {} tensors, not one; choose by name", path, size()));
   return tensors.begin()->second;
 }
 
@@ -70,7 +73,8 @@ TensorFile load(const std::string& path, std::optional<Storage> storage) {
   }
   const Storage usual = contents.format == FileFormat::npy ? Storage::copied : Storage::mapped;
   TensorFile loaded{path, contents.format, {}, std::move(contents.metadata)};
-  for (const Entry& entry : contents.entries) loaded.tensors[entry.name] = to_tensor(entry, storage.value_or(usual), file);
+  for (const Entry& entry : contents.entries)
+    loaded.tensors[entry.name] = to_tensor(entry, storage.value_or(usual), file);
   return loaded;
 }
 

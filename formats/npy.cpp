@@ -82,7 +82,8 @@ class HeaderParser {
   }
 
   std::int64_t parse_size() {
-    if (std::ssize(entry_.shape) == max_rank) throw FormatError(fmt::format("its shape has more than {} axes", max_rank));
+    if (std::ssize(entry_.shape) == max_rank)
+      throw FormatError(fmt::format("its shape has more than {} axes", max_rank));
     std::int64_t size = -1;
     const char* const end = std::from_chars(rest_.data(), rest_.data() + rest_.size(), size).ptr;
     if (size < 0) fail("a size");
@@ -138,12 +139,13 @@ Contents read_npy(std::string_view file) {
 std::string npy_header(const Entry& entry) {
   const std::string_view code = type_codes[static_cast<int>(entry.dtype)];
   if (code.empty()) {
-    throw TypeError(fmt::format("save: npy has no {}; cast the tensor, or save it as safetensors", name(entry.dtype)));
+    throw TypeError(
+        fmt::format("save: npy has no {}; cast the tensor, or save it as safetensors", name(entry.dtype)));
   }
   const std::string start = std::string(magic) + little_endian(1, 2);
   const std::string text = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
-                                       size_of(entry.dtype) == 1 ? '|' : '<', code, fmt::join(entry.shape, ", "),
-                                       entry.shape.size() == 1 ? "," : "");
+                                       size_of(entry.dtype) == 1 ? '|' : '<', code,
+                                       fmt::join(entry.shape, ", "), entry.shape.size() == 1 ? "," : "");
   const std::string header = text + header_padding(start.size() + 2 + text.size() + 1) + "\n";
   return start + little_endian(header.size(), 2) + header;
 }

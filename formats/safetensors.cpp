@@ -34,7 +34,8 @@ class HeaderReader final : public nlohmann::json_sax<Json> {
 
   bool key(std::string& text) override {
     if (depth_ > 2) return true;
-    if (!(depth_ == 1 ? names_ : fields_).insert(text).second) throw FormatError("its header repeats " + shown(text));
+    if (!(depth_ == 1 ? names_ : fields_).insert(text).second)
+      throw FormatError("its header repeats " + shown(text));
     (depth_ == 1 ? name_ : field_) = text;
     return true;
   }
@@ -77,7 +78,8 @@ class HeaderReader final : public nlohmann::json_sax<Json> {
     }
     if (depth_ != 2 || field_ != "dtype") return other();
     const auto* const found = std::ranges::find(type_names, text);
-    if (found == type_names.end()) fail(fmt::format("is {}; these load: {}", shown(text), fmt::join(type_names, ", ")));
+    if (found == type_names.end())
+      fail(fmt::format("is {}; these load: {}", shown(text), fmt::join(type_names, ", ")));
     records.back().entry.dtype = static_cast<DType>(found - type_names.begin());
     return true;
   }
@@ -88,13 +90,16 @@ class HeaderReader final : public nlohmann::json_sax<Json> {
   bool number_float(double /*value*/, const std::string& /*text*/) override { return other(); }
   bool binary(Json::binary_t& /*value*/) override { return other(); }
 
-  bool parse_error(std::size_t position, const std::string& token, const Json::exception& /*error*/) override {
+  bool parse_error(std::size_t position, const std::string& token,
+                   const Json::exception& /*error*/) override {
     throw FormatError(fmt::format("its header is not JSON: at byte {}, {}", position, shown(token)));
   }
 
  private:
   [[nodiscard]] bool in_metadata() const { return name_ == metadata_key; }
-  [[nodiscard]] bool in_list() const { return !in_metadata() && (field_ == "shape" || field_ == "data_offsets"); }
+  [[nodiscard]] bool in_list() const {
+    return !in_metadata() && (field_ == "shape" || field_ == "data_offsets");
+  }
 
   // A value that is of no use. Only a tensor's unknown fields may hold one.
   [[nodiscard]] bool other() const {
@@ -122,7 +127,8 @@ bool is_safetensors(std::string_view file) { return file.size() > length_bytes &
 Contents read_safetensors(std::string_view file) {
   const std::uint64_t header_bytes = take_little_endian(file, length_bytes);
   if (header_bytes > longest_header) {
-    throw FormatError(fmt::format("its header claims {} bytes; the most is {}", header_bytes, longest_header));
+    throw FormatError(
+        fmt::format("its header claims {} bytes; the most is {}", header_bytes, longest_header));
   }
   HeaderReader header;
   Json::sax_parse(take_header(file, header_bytes), &header);
@@ -132,10 +138,12 @@ Contents read_safetensors(std::string_view file) {
   std::uint64_t covered = 0;
   for (auto& [entry, offsets] : header.records) {
     const std::uint64_t bytes = byte_count(entry);
-    if (offsets.size() != 2 || std::cmp_not_equal(offsets[0], covered) || std::cmp_not_equal(offsets[1], covered + bytes)) {
-      throw FormatError(fmt::format("{} lies at [{}]; as {}[{}] after the tensors before it, it belongs at [{}, {}]",
-                                    shown(entry.name), fmt::join(offsets, ", "), name(entry.dtype),
-                                    fmt::join(entry.shape, ", "), covered, covered + bytes));
+    if (offsets.size() != 2 || std::cmp_not_equal(offsets[0], covered) ||
+        std::cmp_not_equal(offsets[1], covered + bytes)) {
+      throw FormatError(
+          fmt::format("{} lies at [{}]; as {}[{}] after the tensors before it, it belongs at [{}, {}]",
+                      shown(entry.name), fmt::join(offsets, ", "), name(entry.dtype),
+                      fmt::join(entry.shape, ", "), covered, covered + bytes));
     }
     if (covered + bytes > file.size()) {
       throw FormatError(fmt::format("it is cut short: {} ends at byte {} of the data, and there are {}",
@@ -145,7 +153,8 @@ Contents read_safetensors(std::string_view file) {
     covered += bytes;
     contents.entries.push_back(std::move(entry));
   }
-  if (covered != file.size()) throw FormatError(fmt::format("its last {} bytes belong to no tensor", file.size() - covered));
+  if (covered != file.size())
+    throw FormatError(fmt::format("its last {} bytes belong to no tensor", file.size() - covered));
   return contents;
 }
 
@@ -154,7 +163,8 @@ std::string safetensors_header(std::span<const Entry> entries, const Metadata& m
   if (!metadata.empty()) header[std::string(metadata_key)] = metadata;
   std::uint64_t offset = 0;
   for (const Entry& entry : entries) {
-    if (entry.name == metadata_key) throw ValueError(fmt::format("save: no tensor may be named {}", metadata_key));
+    if (entry.name == metadata_key)
+      throw ValueError(fmt::format("save: no tensor may be named {}", metadata_key));
     const std::uint64_t begin = std::exchange(offset, offset + byte_count(entry));
     header[entry.name] = {{"dtype", type_names[static_cast<int>(entry.dtype)]},
                           {"shape", entry.shape},
@@ -168,7 +178,8 @@ std::string safetensors_header(std::span<const Entry> entries, const Metadata& m
   }
   text += header_padding(length_bytes + text.size());
   if (text.size() > longest_header) {
-    throw ValueError(fmt::format("save: names and metadata take {} bytes; the most is {}", text.size(), longest_header));
+    throw ValueError(
+        fmt::format("save: names and metadata take {} bytes; the most is {}", text.size(), longest_header));
   }
   return little_endian(text.size(), length_bytes) + text;
 }

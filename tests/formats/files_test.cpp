@@ -42,7 +42,8 @@ class Files : public testing::Test {
     return load(path, Storage::copied);
   }
   void expect_refused(const std::string& bytes, const std::string& cause) {
-    EXPECT_THAT([&] { load_bytes(bytes); }, ThrowsMessage<FormatError>(testing::AllOf(HasSubstr(path), HasSubstr(cause))));
+    EXPECT_THAT([&] { load_bytes(bytes); },
+                ThrowsMessage<FormatError>(testing::AllOf(HasSubstr(path), HasSubstr(cause))));
   }
   [[nodiscard]] auto file_count() const { return std::distance(fs::directory_iterator(folder.path()), {}); }
 
@@ -104,7 +105,8 @@ TEST_F(Files, SafetensorsThatLiesIsRefused) {
 
 TEST_F(Files, SafetensorsMayHaveUnknownFieldsAndNullMetadata) {
   const TensorFile file = load_bytes(safetensors(
-      R"({"__metadata__":null,"a":{"x":{"shape":[1,{}]},"dtype":"U8","shape":[],"data_offsets":[0,1]}} )", "\5"));
+      R"({"__metadata__":null,"a":{"x":{"shape":[1,{}]},"dtype":"U8","shape":[],"data_offsets":[0,1]}} )",
+      "\5"));
   EXPECT_EQ(file.only().item<int>(), 5);
   EXPECT_THAT([&] { (void)file.at("b"); }, ThrowsMessage<FormatError>(HasSubstr("no tensor is named \"b\"")));
 }
@@ -123,7 +125,8 @@ TEST_F(Files, OtherKindsOfFileAreNamed) {
   expect_refused("PK\3\4 and so on", "zip archive");
   expect_refused("version https://git-lfs.github.com/spec/v1\n", "Git LFS");
   expect_refused("1,2,3\n", "neither npy nor safetensors");
-  EXPECT_THAT([&] { load(path + "-absent"); }, ThrowsMessage<FileError>(HasSubstr("file-absent: No such file")));
+  EXPECT_THAT([&] { load(path + "-absent"); },
+              ThrowsMessage<FileError>(HasSubstr("file-absent: No such file")));
   EXPECT_THAT([&] { load(folder.path()); }, ThrowsMessage<FileError>(HasSubstr("Is a directory")));
   const std::string pipe = folder.path() / "pipe";
   mkfifo(pipe.c_str(), S_IRWXU);

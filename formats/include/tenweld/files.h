@@ -57,7 +57,8 @@ enum class Storage : std::uint8_t {
 TensorFile load(const std::string& path, std::optional<Storage> storage = {});
 
 // An existing file is replaced only once the new one is whole and on disk. Its mapped tensors stay valid.
-void save(const std::string& path, const Tensor& tensor);                                         // npy
-void save(const std::string& path, const NamedTensors& tensors, const Metadata& metadata = {});  // safetensors
+void save(const std::string& path, const Tensor& tensor);  // npy
+void save(const std::string& path, const NamedTensors& tensors,
+          const Metadata& metadata = {});  // safetensors
 
 }  // namespace tenweld

@@ -1,4 +1,5 @@
-// A libFuzzer target for both readers. Whatever they accept must lie in the file, and survive being rewritten.
+// A libFuzzer target for both readers. Whatever they accept must lie in the file, and survive being
+// rewritten.
 #include <algorithm>
 #include <cstdlib>
 
