@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 #include <unordered_map>
 
 #include "ir/invariant.h"
@@ -97,14 +98,14 @@ std::vector<std::string> Setup::content_keys() const {
 }
 
 void Setup::choose_steps(std::vector<bool> wanted) {
-  for (auto step = plan_.setup.rbegin(); step != plan_.setup.rend(); ++step) {
+  for (const ir::Step& step : std::views::reverse(plan_.setup)) {
     bool needed = false;
-    for (std::size_t at = 0; at < step->arrays.size(); ++at) {
-      needed = needed || (step->writes[at] && wanted[step->arrays[at]]);
+    for (std::size_t at = 0; at < step.arrays.size(); ++at) {
+      needed = needed || (step.writes[at] && wanted[step.arrays[at]]);
     }
     if (!needed) continue;
-    for (const int array : step->arrays) wanted[array] = true;
-    steps_.push_back(&*step);
+    for (const int array : step.arrays) wanted[array] = true;
+    steps_.push_back(&step);
   }
   std::ranges::reverse(steps_);
 }
