@@ -2,21 +2,41 @@
 
 #include <pthread.h>
 
+#include <atomic>
+
 namespace tenweld::runtime {
 namespace {
 
-// Not std::shared_mutex: POSIX lets one thread hold several read locks.
-pthread_rwlock_t fork_gate = PTHREAD_RWLOCK_INITIALIZER;
+// The count of barriers, plus `forking`. The gate shuts only when that count is 0, so a barrier's holder can
+// nest another, or wait for a thread that needs one. A read-write lock won't do: the child's thread has a new
+// id, and can't unlock what the parent's locked.
+std::atomic<int> gate = 0;
+constexpr int forking = 1 << 30;
+std::mutex one_fork_at_a_time;
 
-[[gnu::constructor]] void guard_forks() {
-  // The child's thread has a new id, and so can't unlock what the parent's locked.
-  pthread_atfork([] { pthread_rwlock_wrlock(&fork_gate); }, [] { pthread_rwlock_unlock(&fork_gate); },
-                 [] { pthread_rwlock_init(&fork_gate, nullptr); });
+void shut_gate() {
+  one_fork_at_a_time.lock();
+  for (int seen = gate |= forking; seen != forking; seen = gate) gate.wait(seen);
 }
+
+void open_gate() {
+  gate = 0;
+  gate.notify_all();
+  one_fork_at_a_time.unlock();
+}
+
+[[gnu::constructor]] void guard_forks() { pthread_atfork(shut_gate, open_gate, open_gate); }
 
 }  // namespace
 
-ForkBarrier::ForkBarrier() { pthread_rwlock_rdlock(&fork_gate); }
-ForkBarrier::~ForkBarrier() { pthread_rwlock_unlock(&fork_gate); }
+ForkBarrier::ForkBarrier() {
+  for (int seen = gate; seen == forking || !gate.compare_exchange_weak(seen, seen + 1); seen = gate) {
+    gate.wait(forking);
+  }
+}
+
+ForkBarrier::~ForkBarrier() {
+  if (--gate == forking) gate.notify_all();
+}
 
 }  // namespace tenweld::runtime
