@@ -14,3 +14,5 @@ endfunction()
 
 tenweld_tests(runtime)
 tenweld_tests(ir)
+add_subdirectory(prelude)
+tenweld_tests(prelude prelude_testing)

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from mpmath import mp, mpf
 
-mp.dps = 60
+mp.dps = 120
 Function = Callable[[mpf], mpf]
 SIGNIFICAND_BITS = {"f32": 24, "f64": 53}
-GRID_POINTS = 400
+GRID_POINTS = 250
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,10 @@ def alternating_peaks(errors: list[mpf], count: int, least: mpf) -> list[int]:
     return peaks
 
 
+def weighted_errors(coefficients: list[mpf], points: list[mpf], values: list[mpf], weights: list[mpf]) -> list[mpf]:
+    return [(mp.polyval(coefficients[::-1], x) - y) * w for x, y, w in zip(points, values, weights, strict=True)]
+
+
 def remez(points: list[mpf], values: list[mpf], weights: list[mpf], count: int) -> list[mpf]:
     """The `count` coefficients with the least largest weighted error at the points."""
     # A symmetric start would stall on a symmetric problem.
@@ -49,7 +53,7 @@ def remez(points: list[mpf], values: list[mpf], weights: list[mpf], count: int) 
             for row, peak in enumerate(peaks)
         ]
         *coefficients, level = mp.lu_solve(mp.matrix(rows), mp.matrix([values[peak] for peak in peaks]))
-        errors = [(mp.polyval(coefficients[::-1], x) - y) * w for x, y, w in zip(points, values, weights)]
+        errors = weighted_errors(coefficients, points, values, weights)
         peaks, previous = alternating_peaks(errors, count + 1, abs(level) * 0.999), peaks
         if peaks == previous:
             break
@@ -63,11 +67,14 @@ def solve(fit: Fit, precision: str) -> tuple[list[mpf], mpf]:
     values = [fit.function(x) for x in points]
     weights = [abs(fit.weight(x)) for x in points]
     coefficients: list[mpf] = []
+    rest: list[mpf] = []
     for power in range(fit.degree + 1):
         if power < len(fit.fixed):
             exact = mpf(fit.fixed[power])
         else:
-            exact = remez(points, values, weights, fit.degree + 1 - power)[0]
+            # Once the weights are steep, the exchange may fail to better the fit that it made before.
+            choices = [remez(points, values, weights, fit.degree + 1 - power)] + ([rest] if rest else [])
+            exact, *rest = min(choices, key=lambda c: max(map(abs, weighted_errors(c, points, values, weights))))
         with mp.workprec(SIGNIFICAND_BITS[precision]):
             coefficients.append(+exact)
         values = [(y - coefficients[-1]) / x for x, y in zip(points, values)]
@@ -86,14 +93,22 @@ def odd_series(function: Function, end: float, degree: int) -> Fit:
     )
 
 
-def erfc_excess(pole: int, end: float, slope: float, degree: int) -> Fit:
+def erfc_excess(centre: float, end: float, slope: float, degree: int) -> Fit:
+    """p in e^(-a^2) / erfc(a) = slope a + 1 + u p(u - centre), where u = a / (a + 3)."""
+
     def argument(u: mpf) -> mpf:
-        return pole * u / (1 - u)
+        return 3 * u / (1 - u)
 
     def scaled_erfc(u: mpf) -> mpf:
         return mp.erfc(argument(u)) * mp.exp(argument(u) ** 2)
 
-    return Fit(lambda u: 1 / scaled_erfc(u) - slope * argument(u), scaled_erfc, 0, end / (end + pole), degree, (1,))
+    return Fit(
+        lambda v: (1 / scaled_erfc(v + centre) - slope * argument(v + centre) - 1) / (v + centre),
+        lambda v: scaled_erfc(v + centre) * (v + centre),
+        -centre,
+        end / (end + 3) - centre,
+        degree,
+    )
 
 
 def fits(precision: str) -> dict[str, Fit]:
@@ -117,10 +132,10 @@ def fits(precision: str) -> dict[str, Fit]:
         "sinh_series": odd_series(mp.sinh, half_ln2, degree(1, 4)),
         "cosh_series": Fit(lambda z: (mp.cosh(mp.sqrt(z)) - 1) / z, lambda z: z, 0, half_ln2**2, degree(2, 4)),
         "erf_exponent": Fit(
-            lambda a: -mp.log(mp.erfc(a)) / a - 1, lambda a: a * mp.erfc(a) / mp.erf(a), 0, pick(4, 6), degree(8, 20)
+            lambda a: -mp.log(mp.erfc(a)) / a - 1, lambda a: a * mp.erfc(a) / mp.erf(a), 0, pick(4, 6), degree(7, 22)
         ),
         "erfc_excess": erfc_excess(
-            degree(2, 4), pick(10.25, 27.5), pick(1.7724539041519165, 1.772453850905516), degree(8, 19)
+            pick(0, 0.5), pick(10.25, 27.5), pick(1.7724539041519165, 1.772453850905516), degree(8, 24)
         ),
         "log1p_series": Fit(
             lambda f: (mp.log1p(f) - f) / f**2, lambda f: f**2 / mp.log1p(f), -0.25, 0.5, degree(7, 0)

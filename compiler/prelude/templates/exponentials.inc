@@ -76,7 +76,7 @@ R"template(
   const $V a_high = $leading_half(a);
   const $V r = (n * -$ln2_high - a_high * a_high) - ((a - a_high) * (a + a_high) + n * $ln2_low);
 @end
-  const $V g = $erfc_excess(a / (a + $by_precision(2, 4)));
+  const $V u = a / (a + 3), g = $fma(u, $erfc_excess(u - $by_precision(0, 0.5)), $fill(1));
   const $V tail = $scale($precise_exp_series(r) / $fma(a, $by_precision(1.7724539041519165, 1.772453850905516), g), n);
   return $blend(x < 0, 2 - tail, tail);
 )template"
