@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <charconv>
 #include <cstdlib>
 #include <limits>
@@ -83,8 +84,17 @@ Environment parse_environment(const std::function<const char*(const char*)>& loo
   settings.parallel_elementwise = variables.integer("TENWELD_PARALLEL_ELEMENTWISE", 0, 1).value_or(1) == 1;
   settings.cache_dir = variables.cache_dir("TENWELD_CACHE_DIR");
   result.threads = static_cast<int>(variables.integer("TENWELD_THREADS", 1, max_threads).value_or(0));
+  // Dask, joblib and Ray set this in each worker. It is not Tenweld's to refuse, and may be a list.
+  const std::string openmp = variables.text("OMP_NUM_THREADS");
+  result.openmp_threads =
+      static_cast<int>(std::clamp<long>(std::strtol(openmp.c_str(), nullptr, 10), 0, max_threads));
   result.disabled_passes = variables.list("TENWELD_DISABLE");
   return result;
+}
+
+int default_thread_count(const Environment& environment, int cores) {
+  if (environment.threads != 0) return environment.threads;
+  return std::min(cores, environment.openmp_threads != 0 ? environment.openmp_threads : max_threads);
 }
 
 const Environment& environment() {

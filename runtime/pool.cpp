@@ -213,8 +213,7 @@ Pool& process_pool() {
 
 int thread_count() {
   if (const int chosen = chosen_thread_count.load(std::memory_order_relaxed)) return chosen;
-  static const int by_default =
-      environment().threads != 0 ? environment().threads : std::min(usable_cores(), max_threads);
+  static const int by_default = default_thread_count(environment(), usable_cores());
   return by_default;
 }
 

@@ -52,6 +52,16 @@ TEST(Environment, HasDefaults) {
   EXPECT_EQ(parse({{"HOME", "/h"}, {"TENWELD_CACHE_DIR", ""}}).settings.cache_dir, "");
 }
 
+TEST(Environment, OpenMpOnlyLowersTheDefaultThreadCount) {
+  const auto threads_with = [](const char* value) {
+    return default_thread_count(parse({{"OMP_NUM_THREADS", value}}), 8);
+  };
+  EXPECT_EQ(threads_with("1"), 1);
+  EXPECT_EQ(threads_with("4,2"), 4);
+  for (const char* value : {"64", "", "0", "-1", "many"}) EXPECT_EQ(threads_with(value), 8) << value;
+  EXPECT_EQ(default_thread_count(parse({{"OMP_NUM_THREADS", "1"}, {"TENWELD_THREADS", "16"}}), 8), 16);
+}
+
 TEST(Environment, ABadValueNamesItsVariable) {
   for (const char* name : {"TENWELD_DEBUG", "TENWELD_THREADS", "TENWELD_PARALLEL_MIN",
                            "TENWELD_PARALLEL_ELEMENTWISE", "TENWELD_TARGET"}) {
