@@ -16,6 +16,12 @@ class ShapeError : public Error {
   using Error::Error;
 };
 
+// An axis that the tensor doesn't have.
+class AxisError : public ShapeError {
+ public:
+  using ShapeError::ShapeError;
+};
+
 // A dtype that the op doesn't take, or a traced value where a concrete one is needed.
 class TypeError : public Error {
  public:

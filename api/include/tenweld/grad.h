@@ -11,7 +11,7 @@ Tensor stop_gradient(const Tensor& x);
 
 struct Vjp {
   std::vector<Tensor> outputs;
-  // From one cotangent for each output to one gradient for each input.
+  // From one cotangent for each output to one gradient for each input. One with no value counts as zeros.
   TensorFunction pullback;
 };
 // Calls `function` once. The inputs hold floats.
@@ -21,9 +21,10 @@ template <typename Gradient>
 struct ValueAndGrad {
   Tensor value;
   Gradient grad;
+  std::vector<Tensor> aux;  // the function's other results
 };
 
-// The first output is a float with no axes; `value` is that one.
+// Of the function's first result, a float with no axes.
 ValueAndGrad<std::vector<Tensor>> value_and_grad(const TensorFunction& function,
                                                  const std::vector<Tensor>& inputs);
 // With respect to the values that `loss` reads from the Variables.
@@ -36,10 +37,10 @@ template <typename Callable>
 auto value_and_grad(Callable callable) {
   return [callable]<typename First>(const First& first, const auto&... rest) {
     if constexpr (std::is_convertible_v<First, Tensor>) {
-      auto [value, grad] = value_and_grad(
+      const auto both = value_and_grad(
           [&](const std::vector<Tensor>& x) { return std::vector<Tensor>{callable(x[0], rest...)}; },
           std::vector<Tensor>{first});
-      return ValueAndGrad<Tensor>{value, grad[0]};
+      return ValueAndGrad<Tensor>{both.value, both.grad[0], {}};
     } else {
       return value_and_grad(
           [&](const std::vector<Tensor>& x) { return std::vector<Tensor>{callable(x, rest...)}; }, first);

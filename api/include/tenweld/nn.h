@@ -96,7 +96,7 @@ Tensor rope(const Tensor& x, const Tensor& positions, double base = 10000, bool 
 
 // q is [..., heads, queries, width]; k and v are [..., kv heads, keys, width], where the kv heads divide
 // the heads. A bool mask is true where a query may look; a float one is added to the scores. `causal` lets
-// query i see keys up to i + keys - queries. A query that sees no key gives zeros.
+// query i see keys 0 to i. A query that sees no key gives zeros.
 Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v, const OptionalTensor& mask = {},
                  bool causal = false, std::optional<double> scale = {});
 

@@ -56,6 +56,8 @@ class Tensor {
   // True if it depends on something that is known only when a compiled function is called.
   [[nodiscard]] bool is_traced() const;
   [[nodiscard]] bool is_evaluated() const;
+  // True for a number or a Dim, and for arithmetic on them alone, which is done in f64.
+  [[nodiscard]] bool is_plain() const;
 
   [[nodiscard]] Tensor astype(DType dtype) const;
 

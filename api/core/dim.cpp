@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 #include <tenweld/dim.h>
 
-#include "api/convert.h"
+#include "api/core/convert.h"
 #include "ir/printable.h"
 #include "runtime/error.h"
 
@@ -85,6 +85,8 @@ void rethrow_as_error() {
     throw;
   } catch (const runtime::IndexError& error) {
     throw IndexError(error.what());
+  } catch (const runtime::MemoryError& error) {
+    throw MemoryError(error.what());
   } catch (const runtime::Error& error) {
     throw Error(error.what());
   } catch (const std::overflow_error& error) {

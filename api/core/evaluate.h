@@ -1,0 +1,14 @@
+#pragma once
+
+#include "api/core/node.h"
+
+namespace tenweld::detail {
+
+// Evaluates a new Tensor if its pending graph has grown too long, or alone keeps too much memory alive.
+void limit_pending(const Tensor& fresh);
+
+// The storage that an op gives without a kernel: a view of what is evaluated, a small fill, or no elements.
+// Call under the GraphLock.
+std::optional<Storage> storage_without_kernel(const Node& node);
+
+}  // namespace tenweld::detail

@@ -1,0 +1,138 @@
+#include "api/core/program_cache.h"
+
+#include <algorithm>
+#include <chrono>
+
+#include "api/core/settings.h"
+#include "ir/hash.h"
+#include "runtime/float_mode.h"
+
+namespace tenweld::detail {
+namespace {
+
+std::atomic<std::int64_t> compile_count = 0;
+
+ConstantIdentity identity(const Capture::Input& input) {
+  if (!input.constant) return std::nullopt;
+  const Storage& storage = node_of(input.tensor).storage;
+  return std::pair(storage.buffer.identity(), storage.data - storage.buffer.data());
+}
+
+bool fits(const Specialization& code, const Capture& capture) {
+  const auto allows = [](const auto& compiled_in, const auto& value) {
+    return !compiled_in || compiled_in == value;
+  };
+  return std::ranges::equal(code.scalars, capture.scalars, allows) && code.sizes.matches(capture.sizes) &&
+         std::ranges::equal(code.constants, capture.inputs, allows, {}, identity);
+}
+
+// Compiles in what the capture has in common with all that `earlier`, which may be null, was made for.
+Specialization specialize(const Capture& capture, std::span<const Sizes> samples,
+                          const Specialization* earlier, const Options& options) try {
+  Specialization code{SizePattern(samples), {capture.scalars.begin(), capture.scalars.end()}};
+  std::vector<bool> is_parameter(capture.scalars.size());
+  for (std::size_t at = 0; at < is_parameter.size(); ++at) {
+    is_parameter[at] = earlier != nullptr && earlier->scalars[at] != code.scalars[at];
+    if (is_parameter[at]) code.scalars[at].reset();
+  }
+  for (const int at : capture.parameter_positions) code.scalars[at].reset();
+
+  ir::Graph graph = capture.to_graph(code.sizes.expressions(), is_parameter);
+  graph.symbols.insert(graph.symbols.end(), code.sizes.symbols().begin(), code.sizes.symbols().end());
+  std::vector<runtime::Constant> constants;
+  for (int slot = 0; slot < std::ssize(capture.inputs); ++slot) {
+    ConstantIdentity& constant = code.constants.emplace_back(identity(capture.inputs[slot]));
+    if (earlier != nullptr && earlier->constants[slot] != constant) constant.reset();
+    graph.inputs[slot].constant = constant.has_value();
+    if (constant)
+      constants.push_back({slot, node_of(capture.inputs[slot].tensor).storage.buffer, constant->second});
+  }
+
+  const runtime::DefaultFloatMode mode;
+  const auto start = std::chrono::steady_clock::now();
+  ir::Plan plan = compiler::compile(graph, compiler_settings(options));
+  if (options.debug >= 2) {
+    const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
+    fmt::print(stderr, "tenweld: {} nodes to C in {:.2f} ms\n", graph.nodes().size(), time.count());
+  }
+  code.executable =
+      std::make_unique<runtime::Executable>(std::move(plan), constants, runtime_settings(options));
+  ++compile_count;
+  return code;
+} catch (...) {
+  rethrow_as_error();
+}
+
+}  // namespace
+
+ProgramCache& ProgramCache::global() {
+  // Never destroyed, since a static Tensor's destructor or another thread may still evaluate at exit.
+  static auto* const cache = new ProgramCache;
+  return *cache;
+}
+
+ProgramCache::Structure* ProgramCache::find(std::uint64_t hash, const Capture& capture,
+                                            const std::shared_ptr<const Options>& options) {
+  for (auto [candidate, end] = structures_.equal_range(hash); candidate != end; ++candidate) {
+    Structure& structure = candidate->second;
+    if (structure.words == capture.words && structure.symbolic == capture.symbolic &&
+        structure.symbols == capture.symbols &&
+        (structure.options == options || *structure.options == *options)) {
+      structure.last_use = ++clock_;
+      return &structure;
+    }
+  }
+  return nullptr;
+}
+
+ProgramCache::Structures::node_type ProgramCache::evict() {
+  if (structures_.size() < capacity) return {};
+  return structures_.extract(
+      std::ranges::min_element(structures_, {}, [](const auto& entry) { return entry.second.last_use; }));
+}
+
+std::shared_ptr<const Specialization> ProgramCache::find_or_compile(
+    const Capture& capture, const std::shared_ptr<const Options>& options) {
+  std::uint64_t hash = 0;
+  for (const std::int64_t word : capture.words) hash = ir::mix(hash, word);
+
+  std::vector<Sizes> samples;
+  std::shared_ptr<const Specialization> earlier;
+  {
+    const runtime::ForkSafeLock lock(mutex_);
+    if (const Structure* structure = find(hash, capture, options)) {
+      for (const auto& code : structure->specializations) {
+        if (fits(*code, capture)) return code;
+      }
+      samples = structure->samples;
+      earlier = structure->specializations.back();
+    }
+  }
+  if (std::ranges::find(samples, capture.sizes) == samples.end()) samples.push_back(capture.sizes);
+  auto code = std::make_shared<const Specialization>(specialize(capture, samples, earlier.get(), *options));
+
+  Structures::node_type evicted;  // outlives the lock
+  const runtime::ForkSafeLock lock(mutex_);
+  Structure* structure = find(hash, capture, options);
+  if (structure == nullptr) {
+    evicted = evict();
+    structure =
+        &structures_
+             .emplace(hash,
+                      Structure{capture.words, capture.symbolic, capture.symbols, options, {}, {}, ++clock_})
+             ->second;
+  }
+  structure->samples = std::move(samples);
+  structure->specializations.push_back(code);
+  return code;
+}
+
+void ProgramCache::clear() {
+  Structures dropped;  // outlives the lock
+  const runtime::ForkSafeLock lock(mutex_);
+  structures_.swap(dropped);
+}
+
+std::int64_t programs_compiled() { return compile_count; }
+
+}  // namespace tenweld::detail

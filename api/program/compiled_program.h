@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+
+#include "api/core/program_cache.h"
+#include "api/program/traced_function.h"
+
+namespace tenweld::detail {
+
+// A traced function with its machine code: one Variant for row-major arguments, and one for each other
+// pattern of strides that it has been called with.
+class CompiledProgram {
+ public:
+  struct Variant {
+    std::shared_ptr<const Specialization> code;
+    Sizes pattern_symbols;
+    // The captured Tensors that the code takes as arguments, with their slots.
+    std::vector<std::pair<int, Tensor>> passed_constants;
+  };
+  // By slot. A stride is 0, 1 or `any_stride`.
+  using StridePattern = std::map<int, Sizes>;
+  static constexpr std::int64_t any_stride = 2;
+
+  CompiledProgram(TracedFunction function, const Options& options, std::shared_ptr<ProgramCache> cache);
+
+  [[nodiscard]] const TracedFunction& function() const { return function_; }
+  [[nodiscard]] const Variant& row_major() const { return row_major_; }
+  [[nodiscard]] const ir::Plan& plan() const { return row_major_.code->executable->plan(); }
+
+  // If false, strided arguments are copied. A variant would need the captured Tensors as they came, and large
+  // ones are not kept beside their packed form.
+  [[nodiscard]] bool has_strided_variants() const { return has_strided_variants_; }
+  // Its code takes each `any_stride` as a symbol, after the function's own.
+  [[nodiscard]] const Variant& strided(const StridePattern& pattern) const;
+
+ private:
+  [[nodiscard]] Variant compile(const Capture& capture) const;
+
+  TracedFunction function_;
+  std::shared_ptr<const Options> options_;
+  std::shared_ptr<ProgramCache> cache_;
+  Variant row_major_;
+  bool has_strided_variants_ = true;
+  mutable std::mutex mutex_;
+  mutable std::map<StridePattern, Variant> strided_;
+};
+
+const CompiledProgram& compiled_of(const Program& program);
+
+}  // namespace tenweld::detail
