@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(tenweld VERSION 0.1.0 LANGUAGES C CXX)
 
 option(TENWELD_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(TENWELD_BUILD_PYTHON "Build the Python package; it needs nanobind and NumPy" OFF)
 set(TENWELD_SANITIZE "" CACHE STRING "What -fsanitize takes, such as address,undefined")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -41,6 +42,11 @@ add_subdirectory(ir)
 add_subdirectory(compiler)
 add_subdirectory(runtime)
 add_subdirectory(api)
+add_subdirectory(formats)
+
+if(TENWELD_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(TENWELD_BUILD_TESTS)
   enable_testing()

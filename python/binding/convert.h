@@ -1,0 +1,113 @@
+// How Python's values become the C++ API's arguments, and back.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+#include <tenweld/indexing.h>
+#include <tenweld/nn.h>
+
+#include "array.h"
+#include "gil.h"
+
+namespace tenweld::python {
+
+using namespace nb::literals;
+
+// The Python object for a DType. There is one for each.
+struct DTypeObject {
+  DType dtype;
+};
+
+// An argument that must be None or "cpu".
+struct Device {};
+
+// For a bool, an int or a float; NumPy's scalars have a dtype, and are arrays.
+std::optional<Scalar> to_scalar(nb::handle object);
+// Copies what is not an Array. Python's floats give f32 unless a dtype is stated.
+Tensor to_tensor(nb::handle object, std::optional<DType> dtype = {});
+// Throws TypeError, which names `use`, if x has no value yet.
+void require_value(const Tensor& x, const char* use);
+
+// The position of `given` among the names. Throws ValueError, which names `what`, if it is none of them.
+int position_of(const char* what, std::string_view given, std::initializer_list<std::string_view> names);
+template <typename Enum>
+Enum choose(const char* what, std::string_view given, std::initializer_list<std::string_view> names) {
+  return static_cast<Enum>(position_of(what, given, names));
+}
+
+// False if the object is of another kind. These throw if it is of the right kind, but unusable.
+bool load(nb::handle object, Tensor& result);
+bool load(nb::handle object, DType& result);
+bool load(nb::handle object, Dim& result);
+bool load(nb::handle object, Shape& result);
+bool load(nb::handle object, Axes& result);
+bool load(nb::handle object, Subscripts& result);
+bool load(nb::handle object, Device& result);
+
+inline nb::object dump(Tensor tensor) { return wrap(std::move(tensor)); }
+nb::object dump(DType dtype);
+nb::object dump(const Dim& size);
+nb::object dump(const Shape& shape);
+
+// nanobind's casters may not throw as they load, so this one keeps the error until the value is used.
+template <typename T>
+struct Caster {
+  using Value = T;
+  template <typename U>
+  using Cast = nb::detail::movable_cast_t<U>;
+
+  bool from_python(nb::handle object, std::uint32_t /*flags*/, nb::detail::cleanup_list* /*list*/) noexcept {
+    try {
+      return load(object, value);
+    } catch (...) {
+      error = std::current_exception();
+      return true;
+    }
+  }
+  template <typename U>
+  [[nodiscard]] bool can_cast() const {
+    return !error;
+  }
+  explicit operator T&() {
+    if (error) std::rethrow_exception(error);
+    return value;
+  }
+  explicit operator T&&() { return std::move(operator T&()); }
+
+  static nb::handle from_cpp(T given, nb::rv_policy /*policy*/, nb::detail::cleanup_list* /*list*/) {
+    return dump(std::move(given)).release();
+  }
+
+  T value{};
+  std::exception_ptr error;
+};
+
+// Functions of one signature are bound in a loop, so that nanobind's templates are instantiated once.
+template <typename Signature>
+using Table = std::initializer_list<std::pair<const char*, Signature*>>;
+#define NAMED(function) {#function, function}
+
+// Any op may evaluate, as when too many are pending, so each runs without the GIL.
+template <typename Scope, typename Function, typename... Extra>
+void def(Scope& scope, const char* name, Function function, const Extra&... extra) {
+  scope.def(name, function, extra..., nb::call_guard<Unlocked>());
+}
+
+}  // namespace tenweld::python
+
+#define TENWELD_CASTER(Type, accepted, given)                                                    \
+  template <>                                                                                    \
+  struct nanobind::detail::type_caster<tenweld::Type> : tenweld::python::Caster<tenweld::Type> { \
+    static constexpr auto Name = io_name(accepted, given);                                       \
+  }
+
+TENWELD_CASTER(Tensor, "tenweld._types.ArrayLike", "tenweld._core.Array");
+TENWELD_CASTER(DType, "tenweld._types.DTypeLike", "tenweld._core.DType");
+TENWELD_CASTER(Dim, "typing.SupportsIndex", "int");
+TENWELD_CASTER(Shape, "tenweld._types.ShapeLike", "tuple[int, ...]");
+TENWELD_CASTER(Axes, "tenweld._types.ShapeLike", "tuple[int, ...]");
+TENWELD_CASTER(Subscripts, "object", "object");
+TENWELD_CASTER(python::Device, "str", "str");
