@@ -26,7 +26,10 @@ struct Formatter {
   static constexpr auto parse(fmt::format_parse_context& context) { return context.begin(); }
   template <typename T>
   auto format(const T& value, fmt::format_context& context) const {
-    return fmt::format_to(context.out(), "{}", tenweld::to_string(value));
+    // Not fmt::format_to: with fmt/core.h alone it is a symbol that Clang and GCC mangle differently.
+    auto out = context.out();
+    for (const char letter : tenweld::to_string(value)) *out++ = letter;
+    return out;
   }
 };
 }  // namespace detail
