@@ -1,0 +1,188 @@
+#include "compiler/assemble.h"
+
+#include <algorithm>
+#include <map>
+
+#include "compiler/axes.h"
+#include "compiler/codegen/emit_c.h"
+#include "compiler/codegen/nests.h"
+#include "compiler/measure.h"
+#include "compiler/producers.h"
+#include "ir/invariant.h"
+
+namespace tenweld::compiler {
+namespace {
+
+using ir::Expr;
+using ir::Index;
+using ir::Storage;
+using Kind = ir::ExprNode::Kind;
+
+// Arithmetic on floats, each operation counted once for every point of the loops that it depends on.
+Index flops_of(const ir::Stage& stage) {
+  const std::vector<ir::Axis> axes = all_axes(stage);
+  Index flops;
+  for (const Expr node : stage.nodes()) {
+    const bool computes =
+        node->is(Kind::apply) ? node->op >= ir::Op::negate : node->is(Kind::reduce) || node->is(Kind::scan);
+    if (!computes || !is_float(node->operands[0]->dtype)) continue;
+    Index count = node->is(ir::Op::fma) ? 2 : 1;
+    for (const ir::Axis& axis : axes) {
+      const bool runs =
+          node->depends_on(axis.symbol) || std::ranges::find(node->axes, axis) != node->axes.end();
+      if (runs) count = count * *axis.symbol->extent;
+    }
+    flops = flops + count;
+  }
+  return flops;
+}
+
+// Each array once, or as much of it as the kernel can reach.
+Index bytes_moved_by(const ir::Program& program, const ir::Kernel& kernel) {
+  std::map<int, Index> reached;
+  for (const ir::Stage& stage : kernel.stages) {
+    const std::vector<ir::Axis> axes = all_axes(stage);
+    for (const Expr access : stage.accesses()) {
+      Index bytes = size_of(access->dtype);
+      for (const ir::Axis& axis : axes)
+        bytes = bytes * (access->depends_on(axis.symbol) ? *axis.symbol->extent : 1);
+      Index& most = reached[access->array()];
+      if (estimate(bytes) > estimate(most)) most = bytes;
+    }
+  }
+  Index total;
+  for (const auto& [number, bytes] : reached) {
+    const ir::Array& array = program.arrays[number];
+    if (array.storage != Storage::tile)
+      total = total + (estimate(bytes) < estimate(array.bytes()) ? bytes : array.bytes());
+  }
+  return total;
+}
+
+ir::Step describe(const ir::Program& program, const ir::Kernel& kernel) {
+  ir::Step step{.elementwise = true, .bytes_moved = bytes_moved_by(program, kernel), .notes = kernel.notes};
+  for (const ir::Stage& stage : kernel.stages) {
+    merge_op_names(step.ops, stage.ops);
+    step.work = step.work + work_of(stage);
+    step.flops = step.flops + flops_of(stage);
+    step.elementwise &= !stage.sorts() && std::ranges::none_of(stage.values(), &ir::ExprNode::reduces);
+  }
+  return step;
+}
+
+std::vector<ir::Symbol> sizes_used(const ir::Program& program, const ir::LoopKernel& kernel) {
+  std::vector<ir::Symbol> sizes;
+  const auto note = [&](const Index& index) {
+    for_each_atom(index, [&](const ir::Atom& atom) {
+      if (std::ranges::find(program.symbols, atom) != program.symbols.end() &&
+          std::ranges::find(sizes, atom) == sizes.end())
+        sizes.push_back(atom);
+    });
+  };
+  for (const ir::Array& array : kernel.arrays) note(array.storage == Storage::tile ? array.offset : 0);
+  for_each_statement(kernel, [&](const ir::Statement& statement, int) {
+    for (const ir::Argument& argument : statement.arguments) {
+      if (const auto* index = std::get_if<Index>(&argument)) note(*index);
+      if (const auto* address = std::get_if<ir::Address>(&argument)) note(address->offset);
+    }
+  });
+  return sizes;
+}
+
+class Assembler {
+ public:
+  Assembler(ir::Program& program, const ir::Target& target, ScheduleOptions options,
+            const std::function<void(std::string_view)>& trace)
+      : program_(program), target_(target), options_(options), trace_(trace) {}
+
+  ir::Plan run() && {
+    plan_.symbols = program_.symbols;
+    plan_.arena_bytes = program_.arena_bytes;
+    plan_.in_place = program_.in_place;
+    for (ir::Kernel& kernel : program_.kernels) {
+      flatten_kernel(program_, kernel);
+      add(kernel);
+    }
+    return std::move(plan_);
+  }
+
+ private:
+  void add(const ir::Kernel& kernel) {
+    ir::Step step = describe(program_, kernel);
+    std::vector<ir::Kernel> packing;
+    const ScheduledKernel scheduled = schedule(program_, kernel, target_, options_, packing);
+    for (const ir::Kernel& each : packing) add(each);
+    if (trace_) {
+      ir::Kernel shown{.setup = kernel.setup};
+      for (const Nest& nest : scheduled.nests) shown.stages.push_back(nest.stage);
+      trace_(to_string(shown));
+    }
+
+    Builder builder;
+    auto loops = std::make_shared<ir::LoopKernel>();
+    loops->task = scheduled.task;
+    loops->body = build_task(program_, scheduled, builder);
+    for (const int number : builder.arrays) {
+      ir::Array& array = loops->arrays.emplace_back(program_.arrays[number]);
+      if (array.storage != Storage::tile) continue;
+      array.offset = step.scratch_bytes;
+      step.scratch_bytes = step.scratch_bytes + round_up(array.bytes(), ir::buffer_alignment);
+    }
+    loops->sizes = sizes_used(program_, *loops);
+    for (const ir::Symbol& size : loops->sizes) step.sizes.emplace_back(size);
+
+    std::vector<std::string> names;
+    const ir::Stage& heaviest = *std::ranges::max_element(
+        kernel.stages, {}, [](const ir::Stage& stage) { return estimate(work_of(stage)); });
+    step.kernel = kernel_number(emit_c(loops, target_, heaviest.ops[0], names));
+    for (std::size_t at = 0; at < builder.arrays.size(); ++at) {
+      if (loops->arrays[at].storage == Storage::tile) continue;
+      step.arrays.push_back(plan_array(builder.arrays[at]));
+      step.writes.push_back(builder.writes[at]);
+      step.array_names.push_back(names[at]);
+    }
+    step.parameters = builder.parameters;
+    step.checks = builder.checks;
+    step.tasks = scheduled.tasks;
+    step.notes.insert(step.notes.begin(), scheduled.notes.begin(), scheduled.notes.end());
+    (kernel.setup ? plan_.setup : plan_.steps).push_back(std::move(step));
+  }
+
+  int kernel_number(ir::KernelCode code) {
+    const auto [entry, is_new] = kernel_numbers_.emplace(code.name, plan_.kernels.size());
+    if (is_new) {
+      plan_.kernels.push_back(std::move(code));
+    } else {
+      ir::invariant(plan_.kernels[entry->second].function == code.function, "two kernels have one name");
+    }
+    return entry->second;
+  }
+
+  int plan_array(int number) {
+    if (program_.arrays[number].shares >= 0) number = program_.arrays[number].shares;
+    const auto [entry, is_new] = array_numbers_.emplace(number, plan_.arrays.size());
+    if (!is_new) return entry->second;
+    const ir::Array& array = program_.arrays[number];
+    constexpr std::array roles{ir::Role::input, ir::Role::output, ir::Role::temporary, ir::Role::prepared};
+    plan_.arrays.push_back({roles[static_cast<int>(array.storage)], array.dtype, array.shape, array.slot,
+                            array.bytes(), array.offset});
+    return entry->second;
+  }
+
+  ir::Program& program_;
+  const ir::Target& target_;
+  ScheduleOptions options_;
+  const std::function<void(std::string_view)>& trace_;
+  ir::Plan plan_;
+  std::map<std::string, int> kernel_numbers_;
+  std::map<int, int> array_numbers_;
+};
+
+}  // namespace
+
+ir::Plan assemble(ir::Program& program, const ir::Target& target, ScheduleOptions options,
+                  const std::function<void(std::string_view)>& trace) {
+  return Assembler(program, target, options, trace).run();
+}
+
+}  // namespace tenweld::compiler

@@ -1,0 +1,135 @@
+// The Evaluator's reductions and scans.
+#include <algorithm>
+
+#include "compiler/axes.h"
+#include "compiler/codegen/values.h"
+#include "ir/fold.h"
+
+namespace tenweld::compiler {
+
+using ir::Combiner;
+using ir::DType;
+using ir::Expr;
+using ir::Op;
+using ir::Statement;
+using ir::Value;
+using Kind = ir::ExprNode::Kind;
+
+void Evaluator::with_reductions_in(std::span<const Expr> roots, const Builder::Body& body) {
+  const auto is_loop = [&](Expr node) { return node->is(Kind::reduce) && node->axes[0] != lane_; };
+  std::vector<Expr> found =
+      nodes_of(roots, [&](Expr node) { return node->reduces && !is_loop(node) && !node->is(Kind::guard); });
+  std::erase_if(found, std::not_fn(is_loop));
+  std::swap(reductions_, found);
+  const Scope* const outer = std::exchange(reductions_scope_, builder_.scope());
+  body();
+  reductions_ = std::move(found);
+  reductions_scope_ = outer;
+}
+
+Value Evaluator::declare(const ir::Literal& initial, int lanes) {
+  return builder_.define(initial.dtype, lanes,
+                         {.kind = Statement::Kind::declare, .arguments = {builder_.literal(initial, lanes)}});
+}
+
+void Evaluator::accumulate(Value total, Combiner combiner, Expr term) {
+  const bool fuses = combiner == Combiner::sum && is_float(term->dtype) && term->is(Op::multiply) &&
+                     home_of(term) == builder_.scope();
+  const Value next =
+      fuses ? builder_.apply(
+                  Op::fma, total.dtype,
+                  {value(term->operands[0], total.lanes), value(term->operands[1], total.lanes), total})
+            : builder_.apply(joining_op(combiner), total.dtype, {total, value(term, total.lanes)});
+  builder_.add({.kind = Statement::Kind::assign, .result = total, .arguments = {next}});
+}
+
+// Only a better value replaces the best, so the first of equals stays. NaN beats every number.
+void Evaluator::keep_best(Value best, Value position, Expr node) {
+  const Value candidate = value(node->operands[0], best.lanes);
+  const bool wants_larger = node->combiner == Combiner::argmax;
+  Value keeps = builder_.apply(Op::less_equal, DType::boolean,
+                               {wants_larger ? candidate : best, wants_larger ? best : candidate});
+  if (is_float(best.dtype)) {
+    keeps = builder_.apply(Op::bit_or, DType::boolean,
+                           {keeps, builder_.apply(Op::not_equal, DType::boolean, {best, best})});
+  }
+  for (const auto& [variable, fresh] :
+       {std::pair{best, candidate}, {position, value(node->operands[1], best.lanes)}}) {
+    builder_.add({.kind = Statement::Kind::assign,
+                  .result = variable,
+                  .arguments = {builder_.apply(Op::select, variable.dtype, {keeps, variable, fresh})}});
+  }
+}
+
+Value Evaluator::reduction(Expr node) {
+  if (node->axes[0] == lane_) {
+    const Value lanes = value(node->operands[0], static_cast<int>(lane_.extent.constant()));
+    const std::string helper = "reduce_" + std::string(info(joining_op(node->combiner)).name);
+    return builder_.define(
+        node->dtype, 1, {.kind = Statement::Kind::call, .arguments = {lanes}, .text = helper, .form = lanes});
+  }
+
+  Scope* const home = builder_.scope();
+  // The loops that are open inside this scope are no place for what joins it.
+  const auto belongs_here = [&](Expr other) {
+    for (const Scope* inner = reductions_scope_; inner != home && inner != nullptr; inner = inner->parent) {
+      if (!inner->symbol || other->depends_on(inner->symbol)) return false;
+    }
+    return home_of(other) == home;
+  };
+  std::vector<Expr> group = reductions_;
+  std::erase_if(
+      group, [&](Expr other) { return other->axes != node->axes || known(other) || !belongs_here(other); });
+  if (std::ranges::find(group, node) == group.end()) group = {node};
+
+  // A search holds the extreme value anyway.
+  std::unordered_map<Expr, Value> totals;
+  std::unordered_map<Expr, Value> bests;
+  std::vector<Expr> terms;
+  for (const Expr each : std::vector(group)) {
+    if (!ir::finds_position(each->combiner)) continue;
+    const Expr extreme = extreme_value(each->combiner, each->axes, each->operands[0]);
+    const Value best = declare(identity(each->combiner, extreme->dtype), lanes_of(each));
+    bests.emplace(each, best);
+    if (lanes_of(extreme) == best.lanes && totals.emplace(extreme, best).second) std::erase(group, extreme);
+  }
+  for (const Expr each : group) {
+    totals.emplace(each, declare(bests.contains(each) ? ir::Literal{each->dtype, 0}
+                                                      : identity(each->combiner, each->dtype),
+                                 lanes_of(each)));
+    terms.insert(terms.end(), each->operands.begin(), each->operands.end());
+  }
+
+  const std::function<void(std::size_t)> from_axis = [&](std::size_t axis) {
+    if (axis < node->axes.size()) return builder_.loop(node->axes[axis], [&] { from_axis(axis + 1); });
+    with_reductions_in(terms, [&] {
+      // Term by term across the accumulators, so that no two neighbouring instructions wait for each other.
+      for (std::size_t term = 0; term < terms.size(); ++term) {
+        for (const Expr each : group) {
+          if (bests.contains(each) && term == 0) keep_best(bests.at(each), totals.at(each), each);
+          if (!bests.contains(each) && term < each->operands.size())
+            accumulate(totals.at(each), each->combiner, each->operands[term]);
+        }
+      }
+    });
+  };
+  from_axis(0);
+  home->values.insert(totals.begin(), totals.end());
+  return totals.at(node);
+}
+
+Value Evaluator::scan(Expr node) {
+  Scope* const loop = builder_.scope();
+  builder_.scope() = loop->parent;
+  // Adding to -0 changes nothing, so the first sum is the first element.
+  const Value total = declare(node->combiner == Combiner::sum ? ir::Literal::from_double(node->dtype, -0.0)
+                                                              : identity(node->combiner, node->dtype),
+                              lanes_of(node));
+  builder_.scope() = loop;
+  const Value next =
+      builder_.apply(joining_op(node->combiner), total.dtype, {total, value(node->operands[0], total.lanes)});
+  builder_.add({.kind = Statement::Kind::assign, .result = total, .arguments = {next}});
+  return next;
+}
+
+}  // namespace tenweld::compiler

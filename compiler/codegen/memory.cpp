@@ -1,0 +1,176 @@
+// The Evaluator's indices, masks, loads and stores.
+#include <algorithm>
+#include <bit>
+
+#include "compiler/codegen/values.h"
+#include "compiler/schedule/access.h"
+
+namespace tenweld::compiler {
+
+using ir::DType;
+using ir::Expr;
+using ir::Index;
+using ir::Op;
+using ir::Statement;
+using ir::Value;
+using AtomKind = ir::AtomNode::Kind;
+
+namespace {
+
+bool fits_with_its_parts(const Index& index, DType dtype) {
+  bool all_fit = fits(index, dtype);
+  for_each_atom(index, [&](const ir::Atom& atom) {
+    all_fit = all_fit && fits(atom->left, dtype) && fits(atom->right, dtype);
+  });
+  return all_fit;
+}
+
+DType narrowest_for(const Index& index) {
+  return fits_with_its_parts(index, DType::i32) ? DType::i32 : DType::i64;
+}
+
+}  // namespace
+
+void Evaluator::bind_positions(Expr node) {
+  for (const ir::Symbol& position : node->positions) {
+    if (lanes_of(position->value) > 1) continue;
+    const Value found = value(position->value);
+    Scope* const home = home_of(position->value);
+    if (home->positions.insert(position).second) {
+      home->statements.push_back({.kind = Statement::Kind::bind, .arguments = {found}, .symbol = position});
+    }
+  }
+}
+
+bool Evaluator::varies(const Index& index) const {
+  bool found = false;
+  for_each_atom(index, [&](const ir::Atom& atom) {
+    found |= atom == lane_.symbol || (atom->value != nullptr && lanes_of(atom->value) > 1);
+  });
+  return found;
+}
+
+Index Evaluator::uniform_part(const Index& index) const {
+  std::vector<ir::Term> terms = index.terms();
+  std::erase_if(terms, [&](const ir::Term& term) { return varies(Index(0, std::vector{term})); });
+  return {index.constant(), std::move(terms)};
+}
+
+std::optional<Index> Evaluator::stride_of(const Index& index) const {
+  const auto stride = stride_along(index, lane_.symbol);
+  return stride && !varies(*stride) && !varies(substitute(index, lane_.symbol, 0)) ? stride : std::nullopt;
+}
+
+Value Evaluator::atom_value(const ir::Atom& atom, DType dtype, int lanes) {
+  const auto converted = [&](Value exact) {
+    return exact.dtype == dtype ? exact : builder_.apply(Op::cast, dtype, {exact});
+  };
+  if (atom == lane_.symbol) return builder_.call("iota", {.dtype = dtype, .lanes = lanes}, {});
+  if (atom->value != nullptr) return converted(value(atom->value, lanes));
+  const DType exact = narrowest_for(Index(atom));
+  const Value left = index_value(atom->left, exact, lanes);
+  const auto divisor = static_cast<std::uint64_t>(atom->right.constant());
+  const bool divides = atom->kind == AtomKind::floor_div;
+  if ((divides || atom->kind == AtomKind::mod) && atom->right.is_constant() && std::has_single_bit(divisor)) {
+    const Value right = index_value(divides ? std::countr_zero(divisor) : atom->right - 1, exact, lanes);
+    return converted(builder_.apply(divides ? Op::shift_right : Op::bit_and, exact, {left, right}));
+  }
+  const Op op = divides                       ? Op::floor_divide
+                : atom->kind == AtomKind::mod ? Op::remainder
+                : atom->kind == AtomKind::min ? Op::minimum
+                                              : Op::maximum;
+  return converted(builder_.apply(op, exact, {left, index_value(atom->right, exact, lanes)}));
+}
+
+Value Evaluator::index_value(const Index& index, DType dtype, int lanes) {
+  if (index.is_constant()) return builder_.literal(ir::Literal::from_integer(dtype, index.constant()), lanes);
+  if (!varies(index)) return builder_.call("from_bits", {.dtype = dtype, .lanes = lanes}, {index});
+  const Index uniform = uniform_part(index);
+  const Index varying = index - uniform;
+  std::optional<Value> sum;
+  if (uniform != 0) sum = index_value(uniform, dtype, lanes);
+  for (const ir::Term& term : varying.terms()) {
+    Index scale = term.coefficient;
+    std::optional<Value> product;
+    const auto multiply = [&](Value factor) {
+      product = product ? builder_.apply(Op::multiply, dtype, {*product, factor}) : factor;
+    };
+    for (const ir::Atom& atom : term.factors) {
+      if (varies(Index(atom))) {
+        multiply(atom_value(atom, dtype, lanes));
+      } else {
+        scale = scale * Index(atom);
+      }
+    }
+    if (scale != 1) multiply(index_value(scale, dtype, lanes));
+    sum = sum ? builder_.apply(Op::add, dtype, {*sum, *product}) : *product;
+  }
+  return *sum;
+}
+
+Value Evaluator::condition(const Index& nonnegative, int lanes) {
+  // Far from zero only the sign matters, so a narrow type will do.
+  constexpr std::int64_t far = 1 << 30;
+  const Index uniform = uniform_part(nonnegative);
+  const Index varying = nonnegative - uniform;
+  const bool clamps = !fits(nonnegative, DType::i32) && fits_with_its_parts(varying, DType::i16);
+  const DType dtype = clamps ? DType::i32 : narrowest_for(nonnegative);
+  const Value tested =
+      index_value(clamps ? varying + max(min(uniform, far), -far) : nonnegative, dtype, lanes);
+  return builder_.apply(Op::less_equal, DType::boolean, {index_value(0, dtype, lanes), tested});
+}
+
+Value Evaluator::active_lanes(Expr node, int lanes) {
+  Index first = 0;
+  Index end = lanes;
+  std::vector<ir::Argument> sets;
+  for (const Index& each : node->conditions) {
+    const auto stride = stride_of(each);
+    const Index start = substitute(each, lane_.symbol, 0);
+    if (!stride || !stride->is_constant()) {
+      const Value holds = condition(each, lanes);
+      sets.emplace_back(builder_.define(
+          DType::boolean, 0,
+          {.kind = Statement::Kind::call, .arguments = {holds}, .text = "to_lanes", .form = holds}));
+    } else if (stride->constant() > 0) {
+      first = max(first, ceil_div(-start, *stride));
+    } else {
+      end = min(end, *stride == 0 ? (min(start, 0) + 1) * lanes : floor_div(start, -*stride) + 1);
+    }
+  }
+  sets.insert(sets.end(), {first, end});
+  return builder_.define(DType::boolean, 0, {.kind = Statement::Kind::lanes, .arguments = std::move(sets)});
+}
+
+Value Evaluator::load(Expr node) {
+  const Value form{.dtype = node->dtype, .lanes = lanes_of(node)};
+  const Index& offset = node->indices[0];
+  const ir::Address start = builder_.address(node->array(), uniform_part(offset), false);
+  const auto stride = form.lanes == 1 ? 1 : stride_of(offset);
+  const bool is_whole = node->conditions.empty();
+  if (stride == 1 && is_whole) return builder_.call("load", form, {start});
+  if (stride && is_shuffled(*stride) && is_whole)
+    return builder_.call("load_shuffled", form, {start, *stride});
+  const Value active = active_lanes(node, form.lanes);
+  if (stride == 1) return builder_.call("load_masked", form, {start, active});
+  if (stride) return builder_.call("load_strided", form, {start, *stride, active});
+  const DType width = narrowest_for(offset - start.offset);
+  return builder_.call(width == DType::i32 ? "gather32" : "gather64", form,
+                       {start, index_value(offset - start.offset, width, form.lanes), active});
+}
+
+void Evaluator::store(Expr place, Value stored) {
+  const Index& offset = place->indices[0];
+  const ir::Address start = builder_.address(place->array(), uniform_part(offset), true);
+  const auto stride = stored.lanes == 1 ? 1 : stride_of(offset);
+  if (stride == 1 && place->conditions.empty())
+    return builder_.call_for_effect("store", stored, {start, stored});
+  const Value active = active_lanes(place, stored.lanes);
+  if (stride == 1) return builder_.call_for_effect("store_masked", stored, {start, stored, active});
+  if (stride) return builder_.call_for_effect("store_strided", stored, {start, *stride, stored, active});
+  builder_.call_for_effect(
+      "scatter64", stored,
+      {start, index_value(offset - start.offset, DType::i64, stored.lanes), stored, active});
+}
+
+}  // namespace tenweld::compiler

@@ -1,0 +1,191 @@
+#include "compiler/codegen/reductions.h"
+
+#include <algorithm>
+#include <map>
+
+#include "compiler/axes.h"
+#include "compiler/measure.h"
+#include "ir/fold.h"
+
+namespace tenweld::compiler {
+namespace {
+
+using ir::Axis;
+using ir::Combiner;
+using ir::DType;
+using ir::Expr;
+using ir::Index;
+using ir::Op;
+using Kind = ir::ExprNode::Kind;
+
+Expr join(Combiner combiner, std::span<const Expr> values) {
+  if (values.size() == 1) return values[0];
+  const std::size_t half = values.size() / 2;
+  return apply(joining_op(combiner),
+               {join(combiner, values.first(half)), join(combiner, values.subspan(half))});
+}
+
+class Expander {
+ public:
+  Expander(const Nest& nest, Axis lane) : nest_(nest), lane_(std::move(lane)) {
+    for (const auto& [axis, count] : nest.blocking.copies) copies_ *= count;
+  }
+
+  Expr expand(Expr reduction) {
+    const bool in_vectors =
+        nest_.blocking.vectors == Blocking::Vectors::along_reduction && !reduction->operands[0]->reduces;
+    if (ir::finds_position(reduction->combiner)) return in_vectors ? find_across_lanes(reduction) : reduction;
+    if (!in_vectors) return accumulate(reduction->combiner, reduction->axes, reduction->operands);
+    std::vector<Expr> totals;
+    for (const Pass& pass : passes_over(reduction)) {
+      std::vector<Expr> terms;
+      for (const std::vector<Expr>& operands : pass.operands) terms.push_back(operands[0]);
+      totals.push_back(accumulate(reduction->combiner, pass.axes, terms));
+    }
+    return reduce(reduction->combiner, {lane_}, {join(reduction->combiner, totals)});
+  }
+
+ private:
+  // A loop over vectors, with a copy of the reduction's operands for each accumulator.
+  struct Pass {
+    std::vector<Axis> axes;
+    std::vector<std::vector<Expr>> operands;
+  };
+
+  // Reductions that share a loop must go on sharing it.
+  Axis derived_axis(const Axis& from, int role, const Index& bound, const Index& extent) {
+    auto [entry, is_new] = derived_.try_emplace({from.symbol, role});
+    if (is_new) entry->second = make_axis("k", bound);
+    return {entry->second, extent};
+  }
+
+  std::vector<Pass> passes_over(Expr reduction) {
+    const Axis last = reduction->axes.back();
+    const int lanes = nest_.blocking.lanes;
+    const int step = lanes * nest_.blocking.accumulators;
+    const Index steps = floor_div(last.extent, step);
+    const Index rest = mod(last.extent, step);
+    const auto at = [&](const Index& first) {
+      std::vector<Expr> operands;
+      for (const Expr operand : reduction->operands)
+        operands.push_back(substitute(operand, {{last.symbol, first + Index(lane_.symbol)}}));
+      return operands;
+    };
+    std::vector<Pass> passes;
+    if (steps != 0) {
+      Pass& whole = passes.emplace_back(Pass{reduction->axes});
+      whole.axes.back() = derived_axis(last, 0, floor_div(*last.symbol->extent, step), steps);
+      for (int first = 0; first < step; first += lanes)
+        whole.operands.push_back(at(Index(whole.axes.back().symbol) * step + first));
+    }
+    if (rest != 0) {
+      Pass& tail = passes.emplace_back(Pass{reduction->axes});
+      const Index vectors = ceil_div(rest, lanes);
+      tail.axes.back() = derived_axis(last, 1, vectors.interval().high, vectors);
+      const Index first = Index(tail.axes.back().symbol) * lanes;
+      std::vector<Expr>& operands = tail.operands.emplace_back(at(steps * step + first));
+      const Expr nothing = reduction->pool->literal(identity(reduction->combiner, operands[0]->dtype));
+      if (mod(rest, lanes) != 0)
+        operands[0] = guard(rest - 1 - first - Index(lane_.symbol), operands[0], nothing);
+    }
+    return passes;
+  }
+
+  // Each lane finds its own best; of the lanes that hold the overall best, the lowest position wins.
+  Expr find_across_lanes(Expr reduction) {
+    const Combiner extreme = reduction->combiner == Combiner::argmax ? Combiner::max : Combiner::min;
+    std::vector<Expr> values;
+    std::vector<Expr> positions;
+    for (const Pass& pass : passes_over(reduction)) {
+      for (const std::vector<Expr>& operands : pass.operands) {
+        values.push_back(extreme_value(reduction->combiner, pass.axes, operands[0]));
+        positions.push_back(reduce(reduction->combiner, pass.axes, operands));
+      }
+    }
+    const Expr best = reduce(extreme, {lane_}, {join(extreme, values)});
+    const Expr never = reduction->pool->literal(ir::Literal::highest(reduction->dtype));
+    for (std::size_t at = 0; at < values.size(); ++at) {
+      Expr holds_best = apply(Op::equal, {values[at], best});
+      if (is_float(best->dtype))
+        holds_best = apply(Op::bit_or, {holds_best, apply(Op::not_equal, {values[at], values[at]})});
+      positions[at] = apply(Op::select, {holds_best, positions[at], never});
+    }
+    return reduce(Combiner::min, {lane_}, {join(Combiner::min, positions)});
+  }
+
+  // One accumulator for each term. A loop that makes little code is written out.
+  [[nodiscard]] Expr in_one_run(Combiner combiner, const std::vector<Axis>& axes,
+                                const std::vector<Expr>& terms) const {
+    constexpr std::int64_t most_nodes = 160;
+    std::vector<Expr> totals;
+    for (const Expr term : terms) {
+      std::vector<Axis> loops = axes;
+      std::vector<Expr> unrolled{term};
+      std::int64_t size = std::ssize(nodes_of(term)) * copies_ * std::ssize(terms);
+      for (; !loops.empty() && !nest_.contracts && !term->reduces; loops.pop_back()) {
+        const Axis& last = loops.back();
+        if (!last.extent.is_constant() || last.extent.constant() > 8 ||
+            size * last.extent.constant() > most_nodes)
+          break;
+        size *= last.extent.constant();
+        std::vector<Expr> copies;
+        for (int at = 0; at < last.extent.constant(); ++at) {
+          for (const Expr each : unrolled) copies.push_back(substitute(each, {{last.symbol, at}}));
+        }
+        unrolled = std::move(copies);
+      }
+      totals.push_back(reduce(combiner, std::move(loops), std::move(unrolled)));
+    }
+    return join(combiner, totals);
+  }
+
+  // The error of an f32 sum grows with the length of a run, so runs are short and their totals are added
+  // apart.
+  Expr accumulate(Combiner combiner, std::vector<Axis> axes, std::vector<Expr> terms) {
+    const std::int64_t run = !nest_.contracts ? 32 : terms[0]->is(Op::multiply) ? 1024 : 256;
+    const auto most_terms = [](const std::vector<Axis>& list) {
+      double count = 1;
+      for (const Axis& axis : list)
+        count *= static_cast<double>(std::min(axis.extent.interval().high, axis.symbol->interval.high + 1));
+      return count;
+    };
+    if (combiner != Combiner::sum || terms[0]->dtype != DType::f32 || most_terms(axes) <= 2.0 * run)
+      return in_one_run(combiner, axes, terms);
+
+    std::vector<Axis> inner;
+    for (; most_terms(inner) * most_terms({axes.back()}) <= 2.0 * run; axes.pop_back())
+      inner.insert(inner.begin(), axes.back());
+    if (const auto length = static_cast<std::int64_t>(run / most_terms(inner)); length > 1) {
+      const Axis cut = axes.back();
+      axes.back() = derived_axis(cut, 2, ceil_div(*cut.symbol->extent, length), ceil_div(cut.extent, length));
+      const Index start = Index(axes.back().symbol) * length;
+      inner.insert(inner.begin(),
+                   derived_axis(cut, 3, length,
+                                mod(cut.extent, length) == 0 ? length : min(length, cut.extent - start)));
+      for (Expr& term : terms) term = substitute(term, {{cut.symbol, start + Index(inner[0].symbol)}});
+    }
+    const DType wide = nest_.contracts ? DType::f32 : DType::f64;
+    return cast(reduce(combiner, std::move(axes), {cast(in_one_run(combiner, inner, terms), wide)}),
+                DType::f32);
+  }
+
+  const Nest& nest_;
+  Axis lane_;
+  std::int64_t copies_ = 1;
+  std::map<std::pair<ir::Symbol, int>, ir::Symbol> derived_;
+};
+
+}  // namespace
+
+void expand_reductions(Nest& nest, const Axis& lane) {
+  Expander expander(nest, lane);
+  ir::Rewriter rewriter([&](Expr node, ir::Rewriter& inner) -> Expr {
+    if (!node->reduces) return node;
+    if (!node->is(Kind::reduce)) return nullptr;
+    const Expr rebuilt = inner.with_rewritten_parts(node);
+    return rebuilt->is(Kind::reduce) && rebuilt->axes == node->axes ? expander.expand(rebuilt) : rebuilt;
+  });
+  nest.stage.rewrite_values(rewriter);
+}
+
+}  // namespace tenweld::compiler

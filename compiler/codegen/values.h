@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "compiler/codegen/builder.h"
+
+namespace tenweld::compiler {
+
+// Turns expressions into statements. What depends on `lane` is a vector. Each value is computed once, outside
+// the loops that it doesn't depend on, and reductions over the same axes run in one loop.
+class Evaluator {
+ public:
+  Evaluator(Builder& builder, ir::Axis lane) : builder_(builder), lane_(std::move(lane)) {}
+
+  // Computes all the values, then stores them.
+  void run(const std::vector<ir::Store>& stores);
+
+ private:
+  // values.cpp
+  ir::Value value(ir::Expr node);
+  ir::Value value(ir::Expr node, int lanes);
+  ir::Value compute(ir::Expr node);
+  ir::Value guard(ir::Expr node);
+  ir::Value checked(ir::Expr node);
+  [[nodiscard]] Scope* home_of(ir::Expr node) const;
+  [[nodiscard]] std::optional<ir::Value> known(ir::Expr node) const;
+  [[nodiscard]] int lanes_of(ir::Expr node) const;
+
+  // accumulators.cpp
+  void with_reductions_in(std::span<const ir::Expr> roots, const Builder::Body& body);
+  ir::Value reduction(ir::Expr node);
+  ir::Value scan(ir::Expr node);
+  ir::Value declare(const ir::Literal& initial, int lanes);
+  void accumulate(ir::Value total, ir::Combiner combiner, ir::Expr term);
+  void keep_best(ir::Value best, ir::Value position, ir::Expr node);
+
+  // memory.cpp
+  void bind_positions(ir::Expr node);
+  [[nodiscard]] bool varies(const ir::Index& index) const;
+  [[nodiscard]] ir::Index uniform_part(const ir::Index& index) const;
+  [[nodiscard]] std::optional<ir::Index> stride_of(const ir::Index& index) const;
+  ir::Value index_value(const ir::Index& index, ir::DType dtype, int lanes);
+  ir::Value atom_value(const ir::Atom& atom, ir::DType dtype, int lanes);
+  ir::Value condition(const ir::Index& nonnegative, int lanes);
+  ir::Value active_lanes(ir::Expr node, int lanes);
+  ir::Value load(ir::Expr node);
+  void store(ir::Expr place, ir::Value stored);
+
+  Builder& builder_;
+  ir::Axis lane_;
+  std::vector<ir::Expr> reductions_;  // those that the innermost body computes whatever happens
+  const Scope* reductions_scope_ = nullptr;
+};
+
+}  // namespace tenweld::compiler

@@ -1,0 +1,148 @@
+#include "compiler/in_place.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "compiler/measure.h"
+
+namespace tenweld::compiler {
+namespace {
+
+using ir::Expr;
+using ir::Kernel;
+using ir::Stage;
+using ir::Storage;
+
+// The array that the kernel copies whole for an update; -1 if it does anything else.
+int copied_array(const ir::Program& program, const Kernel& kernel) {
+  const Stage& stage = kernel.stages[0];
+  const ir::Store& store = stage.stores[0];
+  const bool copies = program.arrays[store.place->array()].updates >= 0 && stage.kind == Stage::Kind::map &&
+                      is_whole_array(program, store.value, stage.axes);
+  return copies ? store.value->array() : -1;
+}
+
+class InPlace {
+ public:
+  explicit InPlace(ir::Program& program) : program_(program) {
+    for (std::size_t array = 0; array < program.arrays.size(); ++array) {
+      if (program.arrays[array].donated_to >= 0)
+        donors_[program.arrays[array].donated_to] = static_cast<int>(array);
+    }
+  }
+
+  void run() {
+    reorder();
+    std::vector<Kernel>& kernels = program_.kernels;
+    std::vector<bool> read_later(program_.arrays.size());
+    for (auto kernel = kernels.rbegin(); kernel != kernels.rend(); ++kernel) {
+      const std::vector<int> read = kernel->arrays_read();
+      if (const int source = copied_array(program_, *kernel);
+          source >= 0 && !read_later[source] && share(source, *kernel)) {
+        kernel->stages.clear();
+      }
+      for (std::size_t stage = 0; stage < kernel->stages.size(); ++stage) {
+        for (const ir::Store& store : kernel->stages[stage].stores) {
+          const int donor = donor_for(store.place->array());
+          if (donor >= 0 && !read_later[donor] && may_overwrite(*kernel, stage, store.place, donor))
+            donate(donor);
+        }
+      }
+      for (const int array : read) read_later[array] = true;
+    }
+    std::erase_if(kernels, [](const Kernel& kernel) { return kernel.stages.empty(); });
+  }
+
+ private:
+  // The input whose memory the array may have; -1 if none.
+  [[nodiscard]] int donor_for(int number) const {
+    const ir::Array& array = program_.arrays[number];
+    const auto found = donors_.find(array.storage == Storage::output ? array.slot : -1);
+    return found != donors_.end() && array.updates < 0 ? found->second : -1;
+  }
+
+  void donate(int donor) {
+    program_.in_place[program_.arrays[donor].donated_to] = program_.arrays[donor].slot;
+  }
+
+  bool share(int source, const Kernel& copy) {
+    int target = copy.stages[0].stores[0].place->array();
+    if (program_.arrays[target].shares >= 0) target = program_.arrays[target].shares;
+    ir::Array& old = program_.arrays[source];
+    if (old.storage == Storage::temporary) {
+      old.shares = target;
+      return true;
+    }
+    if (program_.arrays[target].storage != Storage::output || old.donated_to != program_.arrays[target].slot)
+      return false;
+    donate(source);
+    return true;
+  }
+
+  // Whether each element of the donor is last read before the store to the same element.
+  [[nodiscard]] bool may_overwrite(const Kernel& kernel, std::size_t writer, Expr place, int donor) const {
+    const ir::Array& written = program_.arrays[place->array()];
+    const ir::Array& old = program_.arrays[donor];
+    for (std::size_t stage = 0; stage < kernel.stages.size(); ++stage) {
+      for (const Expr load : kernel.stages[stage].loads()) {
+        if (load->array() != donor) continue;
+        if (stage > writer || kernel.stages[stage].sorts()) return false;
+        if (old.offset_of(load->indices) == written.offset_of(place->indices)) continue;
+        if (stage == writer || old.shape != written.shape) return false;
+        // An earlier stage may read anywhere in its own tile.
+        for (const ir::Axis& axis : kernel.shared) {
+          const auto dimension =
+              std::ranges::find(place->indices, ir::Index(axis.symbol)) - place->indices.begin();
+          if (load->indices[dimension] != place->indices[dimension]) return false;
+        }
+      }
+    }
+    return true;
+  }
+
+  // Checks first; a kernel that would like to overwrite an array waits for the array's other readers.
+  void reorder() {
+    std::vector<Kernel>& kernels = program_.kernels;
+    const int count = static_cast<int>(kernels.size());
+    std::vector<std::vector<int>> consumers(count);
+    std::vector<int> waiting_for(count);
+    std::vector<int> writer(program_.arrays.size(), -1);
+    std::set<std::pair<int, int>> ready;
+    const auto urgency = [&](int kernel) {
+      if (kernels[kernel].stages[0].kind == Stage::Kind::check) return 0;
+      const auto replaces = [&](int array) { return donor_for(array) >= 0; };
+      return copied_array(program_, kernels[kernel]) >= 0 ||
+                     std::ranges::any_of(kernels[kernel].arrays_written(), replaces)
+                 ? 2
+                 : 1;
+    };
+    for (int kernel = 0; kernel < count; ++kernel) {
+      for (const int array : kernels[kernel].arrays_read()) {
+        if (writer[array] < 0) continue;
+        consumers[writer[array]].push_back(kernel);
+        ++waiting_for[kernel];
+      }
+      for (const int array : kernels[kernel].arrays_written()) writer[array] = kernel;
+      if (waiting_for[kernel] == 0) ready.emplace(urgency(kernel), kernel);
+    }
+    std::vector<Kernel> ordered;
+    while (!ready.empty()) {
+      const int kernel = ready.extract(ready.begin()).value().second;
+      for (const int consumer : consumers[kernel]) {
+        if (--waiting_for[consumer] == 0) ready.emplace(urgency(consumer), consumer);
+      }
+      ordered.push_back(std::move(kernels[kernel]));
+    }
+    kernels = std::move(ordered);
+  }
+
+  ir::Program& program_;
+  std::map<int, int> donors_;  // by output slot
+};
+
+}  // namespace
+
+void update_in_place(ir::Program& program) { InPlace(program).run(); }
+
+}  // namespace tenweld::compiler

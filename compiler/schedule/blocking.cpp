@@ -1,0 +1,232 @@
+#include "compiler/schedule/blocking.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+
+#include "compiler/measure.h"
+#include "compiler/schedule/access.h"
+#include "compiler/schedule/cost_model.h"
+
+namespace tenweld::compiler {
+namespace {
+
+using ir::Axis;
+using ir::Expr;
+using ir::Stage;
+using Kind = ir::ExprNode::Kind;
+using Vectors = Blocking::Vectors;
+
+int lanes_for_extent(int lanes, const ir::Index& extent) {
+  const std::int64_t longest = std::clamp<std::int64_t>(extent.interval().high, 1, lanes);
+  return static_cast<int>(std::bit_ceil(static_cast<std::uint64_t>(longest)));
+}
+
+// One register of the element size that does most of the work. Wider types take up to four.
+int lanes_for(const ir::Target& target, const std::vector<Expr>& nodes, const std::vector<Axis>& axes,
+              const Axis& along) {
+  std::array<double, 9> work{};
+  int widest = 1;
+  for (const Expr node : nodes) {
+    if (!node->depends_on(along.symbol) || node->is(Kind::condition)) continue;
+    const bool compares = node->is(Kind::apply) && node->dtype == ir::DType::boolean;
+    const int size = size_of(compares ? node->operands[0]->dtype : node->dtype);
+    work[size] += (cost_of(node) + 0.1) * footprint(node, axes) * (node->is(Kind::load) ? 0.5 : 1);
+    widest = std::max(widest, size);
+  }
+  int size = 1;
+  for (const int wider : {2, 4, 8}) size = work[wider] >= work[size] * 0.99 && work[wider] > 0 ? wider : size;
+  return lanes_for_extent(target.vector_bytes / std::max(size, widest / 4), along.extent);
+}
+
+std::optional<Blocking> as_transposing_copy(const ir::Target& target, const Stage& stage) {
+  const ir::Store& store = stage.stores[0];
+  if (stage.stores.size() != 1 || !store.value->is(Kind::load) || store.combiner != ir::Combiner::replace ||
+      !store.place->positions.empty()) {
+    return std::nullopt;
+  }
+  for (int lanes = std::min(16, std::max(4, target.vector_bytes / size_of(store.value->dtype))); lanes >= 4;
+       lanes /= 2) {
+    for (const Axis& axis : stage.axes) {
+      const Axis* other = transposable_axis(store.value, axis.symbol, stage.axes);
+      if (other == nullptr || estimate(axis.extent) < lanes / 2.0 || is_pinned(axis, stage.axes) ||
+          lane_stride(store.place, axis.symbol, lanes) != 1 ||
+          lane_stride(store.value, other->symbol, lanes) != 1 ||
+          !lane_stride(store.place, other->symbol, lanes) || !lane_stride(store.value, axis.symbol, lanes)) {
+        continue;
+      }
+      const auto is_fixed = [&](Expr access, const ir::Symbol& along) {
+        const ir::Index stride = *lane_stride(access, along, lanes);
+        return !mentions(stride, axis.symbol) && !mentions(stride, other->symbol);
+      };
+      if (!is_fixed(store.place, other->symbol) || !is_fixed(store.value, axis.symbol)) continue;
+      return Blocking{.vectors = Vectors::transposing,
+                      .vector_axis = axis.symbol,
+                      .row_axis = other->symbol,
+                      .lanes = lanes,
+                      .cycles = volume(stage.axes) / lanes * 3};
+    }
+  }
+  return std::nullopt;
+}
+
+class Search {
+ public:
+  Search(const Machine& machine, const Stage& stage, bool may_pack)
+      : machine_(machine),
+        stage_(stage),
+        may_pack_(may_pack),
+        nodes_(stage.nodes()),
+        axes_(all_axes(stage)),
+        accumulates_(std::ranges::any_of(nodes_, &ir::ExprNode::reduces)) {
+    for (const ir::Store& store : stage.stores) nodes_.push_back(store.place);
+    for (const Axis& axis : stage.axes) {
+      if (!axis.ordered && axis.extent != 1 && !is_pinned(axis, axes_)) free_axes_.push_back(axis);
+    }
+  }
+
+  Blocking run() {
+    best_.cycles = INFINITY;
+    for (auto axis = free_axes_.rbegin(); axis != free_axes_.rend(); ++axis) {
+      try_tiles({.vectors = Vectors::along_axis,
+                 .vector_axis = axis->symbol,
+                 .lanes = lanes_for(machine_.target, nodes_, axes_, *axis)});
+    }
+    int lanes = 1;
+    for (const Expr node : nodes_) {
+      if (node->is(Kind::reduce))
+        lanes = std::max(lanes, lanes_for(machine_.target, nodes_, axes_, node->axes.back()));
+    }
+    if (lanes > 1) try_tiles({.vectors = Vectors::along_reduction, .lanes = lanes});
+    try_tiles({});
+    return best_;
+  }
+
+ private:
+  // Enough vectors that a remainder along the axis is a constant in each.
+  [[nodiscard]] int vectors_in_a_period(const Blocking& blocking) const {
+    constexpr std::int64_t most = 4;
+    std::int64_t period = blocking.lanes;
+    for (const Expr node : nodes_) {
+      for (const ir::Index& index : node->indices) {
+        for (const ir::Index& each : periods_along(index, blocking.vector_axis)) {
+          if (each.is_constant() && most * blocking.lanes % each.constant() == 0)
+            period = std::max(period, each.constant());
+        }
+      }
+    }
+    return static_cast<int>(period / blocking.lanes);
+  }
+
+  void unroll_short_axes(Blocking& blocking) const {
+    constexpr std::int64_t most_nodes = 1000;
+    std::int64_t nodes = std::ssize(nodes_);
+    for (auto axis = free_axes_.rbegin(); axis != free_axes_.rend(); ++axis) {
+      if (axis->symbol == blocking.vector_axis || !is_short(axis->extent)) continue;
+      const bool shares = std::ranges::any_of(nodes_, [&](Expr node) {
+        return !node->depends_on(axis->symbol) && cost_of(node) > 0 && !node->is(Kind::load) &&
+               node->reads == reads() && footprint(node, axes_) > short_extent;
+      });
+      const bool innermost = axis == free_axes_.rbegin();
+      if ((!shares && !innermost) || nodes * axis->extent.constant() > most_nodes ||
+          blocking.copies.size() == 2)
+        continue;
+      nodes *= axis->extent.constant();
+      blocking.copies.emplace_back(axis->symbol, axis->extent.constant());
+    }
+  }
+
+  [[nodiscard]] bool reads() const { return stage_.stores[0].value->reads; }
+
+  void try_tiles(Blocking base) {
+    const CostModel model(machine_, stage_, base, may_pack_);
+    unroll_short_axes(base);
+    if (!accumulates_) {
+      if (base.vector_axis) base.copies.emplace_back(base.vector_axis, vectors_in_a_period(base));
+      return offer(model, base, 1);
+    }
+    for (const int vectors : {1, 2, 4, 8, 3}) {
+      Blocking wide = base;
+      if (base.vectors == Vectors::along_axis) {
+        if (!may_fill(base.vector_axis, vectors, base.lanes)) continue;
+        wide.copies.emplace_back(base.vector_axis, vectors);
+      } else if (vectors > 1 && (base.vectors == Vectors::none || vectors == 3 || vectors == 8 ||
+                                 longest_reduction() < 4.0 * vectors * base.lanes)) {
+        continue;
+      } else {
+        wide.accumulators = vectors;
+      }
+      // Three vectors straddle the strips of a packed constant.
+      const double handicap = vectors == 3 ? 1.03 : 1;
+      offer(model, wide, handicap);
+      for (const Axis& axis : free_axes_) {
+        if (axis.symbol == base.vector_axis || base.copies_along(axis.symbol) > 1) continue;
+        for (const int rows : {2, 3, 4, 5, 6, 7, 8, 12}) {
+          if (!may_fill(axis.symbol, rows, 1)) break;
+          Blocking tile = wide;
+          tile.row_axis = axis.symbol;
+          tile.copies.emplace_back(axis.symbol, rows);
+          offer(model, std::move(tile), handicap);
+        }
+      }
+    }
+  }
+
+  // False if the last of the copies would always be idle.
+  [[nodiscard]] bool may_fill(const ir::Symbol& axis, int copies, int lanes) const {
+    return stage_.find_axis(axis)->extent.interval().high > (copies - 1) * lanes;
+  }
+
+  [[nodiscard]] double longest_reduction() const {
+    double longest = 0;
+    for (const Expr node : nodes_)
+      longest = std::max(longest, node->axes.empty() ? 0 : estimate(node->axes.back().extent));
+    return longest;
+  }
+
+  void offer(const CostModel& model, Blocking blocking, double handicap) {
+    blocking.cycles = model.cycles(blocking) * handicap;
+    // More code must earn its compile time.
+    if (blocking.cycles < best_.cycles * 0.985) best_ = std::move(blocking);
+  }
+
+  const Machine& machine_;
+  const Stage& stage_;
+  bool may_pack_;
+  std::vector<Expr> nodes_;
+  std::vector<Axis> axes_, free_axes_;
+  bool accumulates_;
+  Blocking best_;
+};
+
+}  // namespace
+
+Blocking choose_blocking(const Machine& machine, const Stage& stage, bool may_pack) {
+  if (stage.sorts()) return {};
+  if (const auto copy = as_transposing_copy(machine.target, stage)) return *copy;
+  return Search(machine, stage, may_pack).run();
+}
+
+std::string describe(const Nest& nest) {
+  const Blocking& blocking = nest.blocking;
+  std::string text = nest.stage.ops[0] + ": ";
+  switch (blocking.vectors) {
+    case Vectors::transposing:
+      return text + fmt::format("transposes {0} x {0} blocks in registers", blocking.lanes);
+    case Vectors::none: text += "scalar"; break;
+    case Vectors::along_reduction:
+      text += fmt::format("{} x {} lanes along the reduction", blocking.accumulators, blocking.lanes);
+      break;
+    case Vectors::along_axis:
+      text += fmt::format("{} x {} lanes along an output axis", blocking.copies_along(blocking.vector_axis),
+                          blocking.lanes);
+      break;
+  }
+  if (blocking.row_axis) text += fmt::format(", {} rows at a time", blocking.copies_along(blocking.row_axis));
+  return text;
+}
+
+}  // namespace tenweld::compiler

@@ -1,0 +1,213 @@
+#include "compiler/schedule/cost_model.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <ranges>
+
+#include "compiler/measure.h"
+#include "compiler/schedule/access.h"
+
+namespace tenweld::compiler {
+namespace {
+
+using ir::Axis;
+using ir::Expr;
+using Kind = ir::ExprNode::Kind;
+using Vectors = Blocking::Vectors;
+
+// Two arithmetic instructions and two loads a cycle, and four cycles from one accumulation to the next.
+constexpr double instruction = 0.5;
+constexpr double accumulation_latency = 4;
+constexpr double transposition = 3;  // for each vector
+constexpr int most_instructions = 150;
+
+double copies_of(std::uint64_t axes, const std::vector<int>& copies) {
+  double count = 1;
+  for (; axes != 0; axes &= axes - 1) count *= copies[std::countr_zero(axes)];
+  return count;
+}
+
+}  // namespace
+
+CostModel::CostModel(const Machine& machine, const ir::Stage& stage, const Blocking& blocking, bool may_pack)
+    : target_(machine.target), stage_(stage), vectors_(blocking), loops_(1) {
+  std::vector<Expr> packed;
+  if (may_pack && blocking.vectors != Vectors::none) {
+    const std::vector<Axis> axes = all_axes(stage);
+    for (const Panel& panel : find_panels(machine, stage, blocking.vector_axis, blocking.lanes)) {
+      packed.push_back(panel.value);
+      double cycles = panel.value->is(Kind::load) ? transposition : 1;
+      for (const Expr node : nodes_of(panel.value)) cycles += cost_of(node) * instruction;
+      if (!panel.prepared) packing_cycles_ += footprint(panel.value, axes) / blocking.lanes * cycles;
+    }
+  }
+  const auto is_packed = [&](Expr node) { return std::ranges::find(packed, node) != packed.end(); };
+  const std::vector<Expr> nodes = nodes_of(stage.values(), [&](Expr node) { return !is_packed(node); });
+
+  for (const Expr node : nodes | std::views::reverse) {
+    if (!node->is(Kind::reduce) || std::ranges::find(loops_, node->axes, &Loop::axes) != loops_.end())
+      continue;
+    const bool innermost = !node->operands[0]->reduces;
+    Loop loop{.trips = loops_[loop_of(node)].trips * volume(node->axes),
+              .latency = innermost ? accumulation_latency : 0,
+              .has_vectors = innermost && blocking.vectors == Vectors::along_reduction,
+              .axes = node->axes};
+    if (loop.has_vectors) {
+      const double terms = std::max(estimate(node->axes.back().extent), 1.0);
+      loop.trips *=
+          (std::floor(terms / blocking.lanes) + (std::fmod(terms, blocking.lanes) > 0 ? 2 : 0)) / terms;
+    }
+    loops_.push_back(std::move(loop));
+  }
+  for (const Expr node : nodes) {
+    if (is_packed(node)) {
+      group_for(node).memory += instruction;
+      ++group_for(node).instructions;
+    } else {
+      add(node);
+    }
+  }
+  for (const ir::Store& store : stage.stores) {
+    if (may_pack && is_transposed_store(stage, store, blocking.vector_axis)) {
+      group_for(store.place).memory += 1 + transposition;
+    } else {
+      add_access(store.place, true);
+    }
+  }
+}
+
+std::size_t CostModel::loop_of(Expr node) const {
+  for (std::size_t loop = loops_.size(); loop-- > 1;) {
+    if (std::ranges::any_of(loops_[loop].axes,
+                            [&](const Axis& axis) { return node->depends_on(axis.symbol); }))
+      return loop;
+  }
+  return 0;
+}
+
+ir::Symbol CostModel::vector_axis_of(Expr node) const {
+  const Loop& loop = loops_[loop_of(node)];
+  const ir::Symbol axis = loop.has_vectors ? loop.axes.back().symbol : vectors_.vector_axis;
+  return axis && node->depends_on(axis) ? axis : nullptr;
+}
+
+CostModel::Group& CostModel::group_for(Expr node) {
+  std::uint64_t axes = 0;
+  for (std::size_t axis = 0; axis < stage_.axes.size(); ++axis) {
+    axes |= static_cast<std::uint64_t>(node->depends_on(stage_.axes[axis].symbol)) << axis;
+  }
+  std::vector<Group>& groups = loops_[loop_of(node)].groups;
+  const auto found = std::ranges::find(groups, axes, &Group::axes);
+  return found != groups.end() ? *found : groups.emplace_back(Group{.axes = axes});
+}
+
+void CostModel::add_access(Expr access, bool is_store) {
+  Group& group = group_for(access);
+  ++group.instructions;
+  const ir::Symbol axis = vector_axis_of(access);
+  const auto stride = axis ? lane_stride(access, axis, vectors_.lanes) : ir::Index(0);
+  const double each = is_store ? 1 : instruction;
+  if (stride == 0 || stride == 1) {
+    group.memory += each;
+  } else if (stride && is_shuffled(*stride) && !is_store) {
+    group.memory += each * std::abs(estimate(*stride));
+    group.arithmetic += std::abs(estimate(*stride));
+  } else {
+    group.memory += each * vectors_.lanes;
+    group.arithmetic += (stride ? 0.8 : 1.2) * vectors_.lanes;
+  }
+}
+
+void CostModel::add(Expr node) {
+  if (node->is(Kind::load)) return add_access(node, false);
+  const int registers = std::max(1, vectors_.lanes * size_of(node->dtype) / target_.vector_bytes);
+  Group& group = group_for(node);
+  if (node->is(Kind::scan)) loops_[0].latency = accumulation_latency;
+  if (!node->is(Kind::reduce)) {
+    group.arithmetic += cost_of(node) * instruction * (vector_axis_of(node) ? registers : 1);
+    group.instructions += cost_of(node);
+    return;
+  }
+  Loop& loop = *std::ranges::find(loops_, node->axes, &Loop::axes);
+  const int results = ir::finds_position(node->combiner) ? 2 : 1;
+  if (loop.has_vectors) group.arithmetic += results * results * 1.5 * std::log2(vectors_.lanes);
+  const Expr term = node->operands[0];
+  const bool fused = node->combiner == ir::Combiner::sum && term->is(ir::Op::multiply) &&
+                     is_float(node->dtype) && target_.has_fma;
+  const int instructions = fused ? 0 : results * results * (node->combiner >= ir::Combiner::max ? 2 : 1);
+  loop.groups.push_back({.axes = group.axes,
+                         .arithmetic = instructions * instruction * registers,
+                         .instructions = instructions,
+                         .accumulators = results * registers});
+}
+
+double CostModel::tile_cycles(const std::vector<int>& copies, int accumulators) const {
+  double total = 0;
+  for (const Loop& loop : loops_) {
+    double arithmetic = 0;
+    double memory = 0;
+    for (const Group& group : loop.groups) {
+      if (group.axes == 0 && loop.axes.empty()) continue;
+      arithmetic += group.arithmetic * copies_of(group.axes, copies);
+      memory += group.memory * copies_of(group.axes, copies);
+    }
+    const double share = loop.has_vectors ? 1.0 / accumulators : 1;
+    // The ports never overlap perfectly, and each trip has its branch.
+    total += loop.trips * (std::max({arithmetic, memory, loop.latency * share}) +
+                           0.2 * std::min(arithmetic, memory) + 0.25 * share);
+  }
+  return total;
+}
+
+bool CostModel::fits(const Blocking& blocking, const std::vector<int>& copies) const {
+  double instructions = 0;
+  double single = 0;
+  for (const Loop& loop : loops_) {
+    const int share = loop.has_vectors ? blocking.accumulators : 1;
+    double registers = 0;
+    int most_in_a_group = 0;
+    for (const Group& group : loop.groups) {
+      registers += group.accumulators * copies_of(group.axes, copies) * share;
+      instructions += group.instructions * copies_of(group.axes, copies) * share;
+      single += group.instructions;
+      most_in_a_group = std::max(most_in_a_group, group.instructions);
+    }
+    // A row of vector operands stays in registers, with one broadcast operand and perhaps a temporary.
+    const int row =
+        blocking.row_axis && blocking.vector_axis ? blocking.copies_along(blocking.vector_axis) : 1;
+    if (registers > 0 &&
+        registers + row + 1 + (most_in_a_group > 1 || !target_.has_fma ? 1 : 0) > target_.vector_registers)
+      return false;
+  }
+  return instructions <= std::max<double>(most_instructions, single);
+}
+
+double CostModel::cycles(const Blocking& blocking) const {
+  std::vector<int> copies;
+  for (const Axis& axis : stage_.axes) copies.push_back(blocking.copies_along(axis.symbol));
+  const bool chosen =
+      blocking.row_axis || blocking.accumulators > 1 || blocking.copies_along(blocking.vector_axis) > 1;
+  if (chosen && (loops_.size() > 1 || loops_[0].latency > 0) && !fits(blocking, copies)) return INFINITY;
+
+  // Whole tiles, and what is left at the end of each axis.
+  const std::function<double(std::size_t)> from_axis = [&](std::size_t position) -> double {
+    if (position == copies.size()) return tile_cycles(copies, blocking.accumulators);
+    const Axis& axis = stage_.axes[position];
+    const int step = blocking.step_along(axis.symbol);
+    const double extent = std::max(estimate(axis.extent), 1.0);
+    const double rest = axis.extent.is_constant() ? std::fmod(extent, step) : 0;
+    double total = extent > rest ? (extent - rest) / step * from_axis(position + 1) : 0;
+    if (rest == 0) return total;
+    const int whole = copies[position];
+    const int lanes = step / whole;
+    copies[position] = static_cast<int>(std::ceil(rest / lanes));
+    const double masking = std::fmod(rest, lanes) > 0 ? 1.15 : 1;
+    total += from_axis(position + 1) * masking;
+    copies[position] = whole;
+    return total;
+  };
+  return packing_cycles_ + from_axis(0);
+}
+
+}  // namespace tenweld::compiler

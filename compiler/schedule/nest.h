@@ -1,0 +1,64 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "ir/stages.h"
+
+namespace tenweld::compiler {
+
+// How a stage uses the registers.
+struct Blocking {
+  enum class Vectors : std::uint8_t { none, along_axis, along_reduction, transposing };
+
+  Vectors vectors = Vectors::none;
+  ir::Symbol vector_axis;  // for a transposing copy, the axis that is contiguous in the destination
+  ir::Symbol row_axis;     // the other side of the register tile; for a transposing copy, the source's axis
+  int lanes = 1;
+  std::vector<std::pair<ir::Symbol, int>>
+      copies;            // of the body, along an axis; vectors, along the vector axis
+  int accumulators = 1;  // for each reduction that has the vectors
+  double cycles = 0;     // for the whole stage; an estimate
+
+  [[nodiscard]] int copies_along(const ir::Symbol& axis) const {
+    for (const auto& [symbol, count] : copies) {
+      if (symbol == axis) return count;
+    }
+    return 1;
+  }
+  // The elements that one register tile covers.
+  [[nodiscard]] int step_along(const ir::Symbol& axis) const {
+    const bool in_vectors = axis == vector_axis || (vectors == Vectors::transposing && axis == row_axis);
+    return copies_along(axis) * (in_vectors ? lanes : 1);
+  }
+};
+
+// A stage on one tile, its axes in loop order.
+struct Nest {
+  ir::Stage stage;
+  Blocking blocking;
+  bool contracts = false;
+  std::vector<ir::Expr> panels;  // the operands to pack, as the whole stage's sizes decided
+  // If set, the nest fills a panel that a thread keeps for as long as this stays the same.
+  std::optional<ir::Index> key;
+};
+
+// An extent that is found once a task. It is a multiple of `usual`, or else what is left of `whole` after
+// some.
+struct TileExtent {
+  ir::Symbol symbol;
+  ir::Index usual, whole;
+};
+
+struct ScheduledKernel {
+  ir::Symbol task;
+  ir::Index tasks = 1;
+  ir::Bindings per_task;  // each may use those before it
+  std::vector<TileExtent> tile_extents;
+  std::vector<Nest> nests;
+  std::vector<std::string> notes;
+};
+
+}  // namespace tenweld::compiler

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <vector>
+
+#include "ir/stages.h"
+#include "ir/target.h"
+
+namespace tenweld::compiler {
+
+// What the scheduler knows besides the stage.
+struct Machine {
+  const ir::Target& target;
+  const std::vector<ir::Array>& arrays;
+  bool packs_constants = true;
+};
+
+// An operand that is evaluated ahead of its stage, into the order in which the stage reads it.
+struct Panel {
+  ir::Expr value;
+  bool prepared = false;  // a constant, packed before the first call
+};
+
+// The operands worth packing, when vectors of `lanes` run along `vector_axis` (null if along the reductions):
+// those that a reduction reuses and that are computed or scattered, and those that lie the other way round.
+std::vector<Panel> find_panels(const Machine& machine, const ir::Stage& stage, const ir::Symbol& vector_axis,
+                               int lanes);
+
+// Whether the store should go to the scratch first, and be transposed from there.
+bool is_transposed_store(const ir::Stage& stage, const ir::Store& store, const ir::Symbol& vector_axis);
+
+// The offset of a point in a dense array over `axes` that is cut into strips of `width` along `across`. Each
+// strip holds all of the axes that follow `across`. `shape` receives the array's.
+ir::Index strip_offset(const std::vector<ir::Axis>& axes, const ir::Symbol& across, const ir::Index& width,
+                       ir::Shape& shape);
+
+// One width for all register tiles, so that one packed copy of a constant serves any number of rows.
+inline int prepared_width(const ir::Target& target, int lanes) { return lanes * target.vector_registers / 8; }
+
+}  // namespace tenweld::compiler

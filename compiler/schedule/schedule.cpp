@@ -1,0 +1,97 @@
+#include "compiler/schedule/schedule.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "compiler/axes.h"
+#include "compiler/measure.h"
+#include "compiler/schedule/access.h"
+#include "compiler/schedule/blocking.h"
+#include "compiler/schedule/layout.h"
+#include "compiler/schedule/packing.h"
+#include "compiler/schedule/tile.h"
+
+namespace tenweld::compiler {
+namespace {
+
+using ir::Axis;
+using ir::Expr;
+using Kind = ir::ExprNode::Kind;
+
+// The innermost loop of a register tile should be a long one, whatever that does to the order in memory.
+void put_longest_reduced_axis_last(ir::Stage& stage) {
+  ir::Rewriter reorder([](Expr node, ir::Rewriter&) -> Expr {
+    if (!node->is(Kind::reduce) || node->axes.size() < 2 || node->operands[0]->reduces) return nullptr;
+    std::vector<Axis> axes = node->axes;
+    const auto longest =
+        std::ranges::max_element(axes, {}, [](const Axis& axis) { return estimate(axis.extent); });
+    if (estimate(axes.back().extent) < 16) std::rotate(longest, longest + 1, axes.end());
+    return reduce(node->combiner, std::move(axes), node->operands);
+  });
+  stage.rewrite_values(reorder);
+}
+
+void order_loops(const ir::Program& program, Nest& nest) {
+  std::vector<Axis>& axes = nest.stage.axes;
+  const Blocking& blocking = nest.blocking;
+  const auto move_last = [&](const ir::Symbol& symbol) {
+    std::ranges::stable_partition(axes, [&](const Axis& axis) { return axis.symbol != symbol; });
+  };
+  const auto is_ordered = [](const Axis& axis) { return axis.ordered; };
+  if (nest.stage.kind != ir::Stage::Kind::update) {
+    const Expr place = nest.stage.stores[0].place;
+    const std::vector<Expr> loads = nest.stage.loads();
+    const bool fills_scratch =
+        program.arrays[place->array()].storage == ir::Storage::tile && !nest.stage.stores[0].value->reduces;
+    const auto whole =
+        std::ranges::find_if(loads, [&](Expr load) { return footprint(load, axes) == volume(axes); });
+    sort_by_stride(axes, (fills_scratch && whole != loads.end() ? *whole : place)->indices[0]);
+    const std::vector<Axis> all = all_axes(nest.stage);
+    std::ranges::stable_partition(axes, [&](const Axis& axis) { return is_pinned(axis, all); });
+  }
+  if (blocking.vectors != Blocking::Vectors::transposing) {
+    move_last(blocking.row_axis);
+    move_last(blocking.vector_axis);
+  }
+  if (nest.stage.kind == ir::Stage::Kind::scan || nest.stage.sorts())
+    std::ranges::stable_partition(axes, std::not_fn(is_ordered));
+}
+
+}  // namespace
+
+ScheduledKernel schedule(ir::Program& program, const ir::Kernel& kernel, const ir::Target& target,
+                         ScheduleOptions options, std::vector<ir::Kernel>& setup) {
+  const Machine machine{target, program.arrays, options.layout && !kernel.setup};
+  const Machine at_run_time{target, program.arrays, false};
+  std::vector<Nest> nests;
+  for (const ir::Stage& stage : kernel.stages) {
+    Nest& nest = nests.emplace_back(Nest{.stage = stage, .contracts = is_contraction(stage)});
+    if (nest.contracts) put_longest_reduced_axis_last(nest.stage);
+  }
+
+  ir::Symbol innermost;
+  if (options.optimise) {
+    innermost = choose_layout_and_blockings(machine, kernel, nests, options.layout);
+    for (Nest& nest : nests) {
+      const Blocking& blocking = nest.blocking;
+      if (blocking.vectors == Blocking::Vectors::none || blocking.vectors == Blocking::Vectors::transposing)
+        continue;
+      prepare_constants(program, machine, nest, setup);
+      nest.panels = panels_in_layout(at_run_time, kernel, nest, innermost);
+    }
+  }
+  const Tiling tiling = choose_tiling(machine, kernel, nests);
+  Tile tile = cut_into_tiles(program, kernel, std::move(nests), tiling, innermost);
+  add_packing(program, at_run_time, tile);
+
+  for (Nest& nest : tile.kernel.nests) {
+    order_loops(program, nest);
+    tile.kernel.notes.push_back(describe(nest));
+  }
+  if (!tiling.sizes.empty())
+    tile.kernel.notes.push_back(fmt::format("tiles of {}", to_string(extents_of(tile.shared))));
+  return std::move(tile.kernel);
+}
+
+}  // namespace tenweld::compiler

@@ -1,0 +1,163 @@
+#include "compiler/schedule/tile.h"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <ranges>
+
+#include "compiler/schedule/predicates.h"
+#include "ir/plan.h"
+
+namespace tenweld::compiler {
+namespace {
+
+using ir::Axis;
+using ir::Expr;
+using ir::Index;
+using Kind = ir::ExprNode::Kind;
+
+Index name_per_task(ScheduledKernel& kernel, const char* name, const Index& value, ir::Interval range,
+                    const Index& usual) {
+  if (value.is_constant()) return value;
+  const ir::Symbol symbol = ir::make_symbol(name, range, static_cast<std::int64_t>(estimate(usual)));
+  kernel.per_task.emplace_back(symbol, value);
+  return Index(symbol);
+}
+
+void number_tiles(Tile& tile, const ir::Kernel& kernel, const Tiling& tiling) {
+  ScheduledKernel& scheduled = tile.kernel;
+  for (std::size_t axis = 0; axis < kernel.shared.size(); ++axis) {
+    const Index& extent = kernel.shared[axis].extent;
+    const Index& size = tiling.sizes[axis];
+    const Index count = ceil_div(extent, size);
+    tile.numbers.push_back(ir::new_axis("tile", count));
+    tile.shared.push_back({kernel.shared[axis].symbol, min(size, extent)});
+    scheduled.tasks = scheduled.tasks * count;
+  }
+  scheduled.task = ir::make_axis("task", scheduled.tasks);
+  Index rest(scheduled.task);
+  for (const std::size_t axis : tiling.order | std::views::reverse) {
+    const Axis& number = tile.numbers[axis];
+    if (number.extent == 1) continue;
+    scheduled.per_task.emplace_back(number.symbol, axis == tiling.order[0] ? rest : mod(rest, number.extent));
+    rest = floor_div(rest, number.extent);
+  }
+}
+
+void shorten(Nest& nest, const std::vector<ir::Symbol>& axes, const Index& extent) {
+  const auto shorten_all = [&](std::vector<Axis>& list) {
+    for (Axis& axis : list)
+      axis.extent = std::ranges::find(axes, axis.symbol) != axes.end() ? extent : axis.extent;
+  };
+  shorten_all(nest.stage.axes);
+  ir::Rewriter rewriter([&](Expr node, ir::Rewriter& inner) -> Expr {
+    if (!node->is(Kind::reduce)) return nullptr;
+    ir::ExprNode changed = *node;
+    for (Expr& operand : changed.operands) operand = inner(operand);
+    shorten_all(changed.axes);
+    return node->pool->make(std::move(changed));
+  });
+  nest.stage.rewrite_values(rewriter);
+}
+
+// All the loops stop at one place, so that none reads what another left unwritten.
+void apply_cutoff(Tile& tile, const Cutoff& cutoff, const ir::Bindings& last_point) {
+  const Index whole = *cutoff.axes[0]->extent;
+  std::int64_t granule = 1;
+  for (const Nest& nest : tile.kernel.nests) {
+    const bool in_vectors = nest.blocking.vectors == Blocking::Vectors::along_reduction;
+    granule = std::lcm(granule, in_vectors ? nest.blocking.lanes * nest.blocking.accumulators : 1);
+    for (const ir::Symbol& axis : cutoff.axes) granule = std::lcm(granule, nest.blocking.step_along(axis));
+  }
+  const Index granules = max(ceil_div(ir::Rewriter(last_point)(cutoff.limit), granule), 0);
+  const std::int64_t unit = mod(whole, granule) == 0 ? granule : 1;
+  const Index most = floor_div(whole, unit);
+  const Index count = name_per_task(tile.kernel, "limit", min(granules * (granule / unit), most),
+                                    {0, most.interval().high}, most);
+  if (count.is_constant()) return;
+  tile.kernel.tile_extents.push_back({count.as_atom(), granule / unit, most});
+  tile.uncut.emplace_back(count.as_atom(), most);
+  for (Nest& nest : tile.kernel.nests) shorten(nest, cutoff.axes, count * unit);
+  tile.kernel.notes.emplace_back("an index predicate bounds the loops of each tile");
+}
+
+}  // namespace
+
+Index Tile::capacity(const Axis& axis) const {
+  const auto found = std::ranges::find(shared, axis.symbol, &Axis::symbol);
+  return found != shared.end() ? found->extent : axis.symbol->extent.value_or(axis.extent);
+}
+
+Index padded_row(const Index& length, ir::DType dtype) {
+  const std::int64_t line = ir::buffer_alignment / size_of(dtype);
+  if (length.interval().high < line) return length;
+  const Index lines = ceil_div(length, line);
+  return (lines.is_constant() && lines.constant() % 16 == 0 ? lines + 1 : lines) * line;
+}
+
+Index tile_offset(const ir::Array& array, Expr load, const std::vector<Axis>& sizes,
+                  const ir::Symbol& innermost, ir::Shape& shape) {
+  std::vector<Index> at = indices_of(sizes);
+  shape = extents_of(sizes);
+  if (array.shape[0] != 1) {
+    Index own = load->indices[0];
+    for (const Axis& axis : sizes) own = substitute(own, axis.symbol, 0);
+    at.push_back(own);
+    shape.push_back(array.shape[0]);
+  }
+  if (innermost) {
+    const auto axis = std::ranges::find(sizes, innermost, &Axis::symbol) - sizes.begin();
+    std::rotate(at.begin() + axis, at.begin() + axis + 1, at.end());
+    std::rotate(shape.begin() + axis, shape.begin() + axis + 1, shape.end());
+  }
+  if (shape.size() > 1) shape.back() = padded_row(shape.back(), array.dtype);
+  return ir::flat_index(at, shape);
+}
+
+Tile cut_into_tiles(ir::Program& program, const ir::Kernel& kernel, std::vector<Nest> nests,
+                    const Tiling& tiling, const ir::Symbol& innermost) {
+  const auto cutoff = find_cutoff(program, kernel, nests);
+  Tile tile{.kernel = {.nests = std::move(nests)}};
+  number_tiles(tile, kernel, tiling);
+
+  ir::Bindings from_origin;
+  ir::Bindings last_point;
+  for (std::size_t at = 0; at < kernel.shared.size(); ++at) {
+    const Axis& axis = kernel.shared[at];
+    const Index& size = tiling.sizes[at];
+    const bool is_whole = tile.numbers[at].extent == 1;
+    const Index origin = is_whole ? 0 : Index(tile.numbers[at].symbol) * size;
+    Index count = is_whole ? axis.extent : size;
+    if (!is_whole && mod(axis.extent, size) != 0) {
+      count = name_per_task(tile.kernel, "count", min(size, axis.extent - origin), {1, size.interval().high},
+                            size);
+      tile.kernel.tile_extents.push_back({count.as_atom(), size, axis.extent});
+    }
+    from_origin.emplace_back(axis.symbol, origin + Index(axis.symbol));
+    last_point.emplace_back(axis.symbol, origin + count - 1);
+    for (Nest& nest : tile.kernel.nests) {
+      Index& extent = std::ranges::find(nest.stage.axes, axis.symbol, &Axis::symbol)->extent;
+      extent = extent == axis.extent ? count : max(min(count, extent - origin), 0);
+    }
+  }
+
+  std::map<int, ir::Shape> shapes;
+  ir::Rewriter shift(from_origin);
+  ir::Rewriter undo_shift([&](Expr node, ir::Rewriter& rewriter) -> Expr {
+    if (!node->is(Kind::load) || program.arrays[node->array()].storage != ir::Storage::tile) return nullptr;
+    Index own = rewriter(node->indices[0]);
+    for (const Axis& number : tile.numbers) own = substitute(own, number.symbol, 0);
+    return with_indices(node, {tile_offset(program.arrays[node->array()], with_indices(node, {own}),
+                                           tile.shared, innermost, shapes[node->array()])});
+  });
+  for (Nest& nest : tile.kernel.nests) {
+    nest.stage.rewrite_values_and_places(shift);
+    nest.stage.rewrite_values_and_places(undo_shift);
+    for (Expr& panel : nest.panels) panel = undo_shift(shift(panel));
+  }
+  for (const auto& [array, shape] : shapes) program.arrays[array].shape = shape;
+  if (cutoff) apply_cutoff(tile, *cutoff, last_point);
+  return tile;
+}
+
+}  // namespace tenweld::compiler

@@ -1,0 +1,178 @@
+#include "compiler/schedule/tile_sizes.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "compiler/measure.h"
+#include "compiler/schedule/access.h"
+#include "compiler/schedule/strip_sums.h"
+
+namespace tenweld::compiler {
+namespace {
+
+using ir::Axis;
+using ir::Expr;
+using ir::Index;
+
+constexpr double wanted_tasks = 256;
+constexpr std::int64_t transposed_block_bytes = 256;
+
+// Data that should stay in cache while a tile runs.
+struct Resident {
+  Expr value;
+  Index bytes;  // for one point on the shared axes
+  bool packed = false;
+};
+
+class Tiler {
+ public:
+  Tiler(const Machine& machine, const ir::Kernel& kernel, const std::vector<Nest>& nests)
+      : machine_(machine),
+        kernel_(kernel),
+        axes_(kernel.shared),
+        granules_(axes_.size(), 1),
+        least_(axes_.size(), 1) {
+    for (const Nest& nest : nests) {
+      study(nest);
+      if (nest.contracts && (main_ == nullptr || nest.blocking.cycles > main_->blocking.cycles))
+        main_ = &nest;
+    }
+    const double share = work_of(kernel) / wanted_tasks;
+    wanted_work_ = static_cast<std::int64_t>(main_ != nullptr ? std::clamp(share, 32768.0, 1e15)
+                                                              : std::clamp(share, 4096.0, 16384.0));
+  }
+
+  Tiling run() {
+    for (std::size_t axis = 0; axis < axes_.size(); ++axis)
+      sizes_.push_back(ir::round_up(least_[axis], granules_[axis]));
+    std::vector<std::size_t> order(axes_.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::vector<std::size_t> growth(order.rbegin(), order.rend());
+    if (main_ != nullptr) {
+      std::ranges::stable_partition(
+          growth, [&](std::size_t axis) { return axes_[axis].symbol == main_->blocking.row_axis; });
+      std::ranges::stable_partition(
+          growth, [&](std::size_t axis) { return axes_[axis].symbol == main_->blocking.vector_axis; });
+    }
+    for (const std::size_t axis : growth) grow(axis);
+
+    // Tasks that use the same panel follow one another.
+    if (const Resident* kept = costliest_to_replace()) {
+      std::ranges::stable_partition(
+          order, [&](std::size_t axis) { return kept->value->depends_on(axes_[axis].symbol); });
+    }
+    return {sizes_, order};
+  }
+
+ private:
+  void at_least(const ir::Symbol& symbol, std::int64_t size) {
+    const auto found = std::ranges::find(axes_, symbol, &Axis::symbol);
+    if (found != axes_.end()) least_[found - axes_.begin()] = std::max(least_[found - axes_.begin()], size);
+  }
+
+  void study(const Nest& nest) {
+    const Blocking& blocking = nest.blocking;
+    const std::vector<Axis> axes = all_axes(nest.stage);
+    ir::Stage point = nest.stage;
+    point.axes = private_axes(kernel_, nest.stage);
+    work_per_point_ = work_per_point_ + work_of(point);
+    for (std::size_t axis = 0; axis < axes_.size(); ++axis)
+      granules_[axis] = std::lcm(granules_[axis], blocking.step_along(axes_[axis].symbol));
+
+    const auto keep = [&](Expr value, bool packed) {
+      Index bytes = size_of(value->dtype);
+      for (const Axis& axis : all_axes(point))
+        bytes = bytes * (value->depends_on(axis.symbol) ? axis.symbol->extent.value_or(axis.extent) : 1);
+      residents_.push_back({value, bytes, packed});
+    };
+    for (const ir::Store& store : nest.stage.stores) {
+      if (machine_.arrays[store.place->array()].storage == ir::Storage::tile) keep(store.place, false);
+    }
+    if (nest.contracts) {
+      for (const Expr load : nest.stage.loads()) {
+        const bool packed =
+            std::ranges::any_of(nest.panels, [&](Expr panel) { return panel->free == load->free; });
+        if (footprint(load, axes_) < volume(axes_)) keep(load, packed);
+      }
+    }
+    if (!blocking.vector_axis) return;
+
+    for (const Expr access : nest.stage.accesses()) {
+      const std::int64_t block = transposed_block_bytes / std::max(size_of(access->dtype), 4);
+      const Axis* other = transposable_axis(access, blocking.vector_axis, axes);
+      if (other != nullptr && nest.stage.find_axis(other->symbol) != nullptr) {
+        at_least(other->symbol, nest.contracts ? block / 4 : block);
+        at_least(blocking.vector_axis, nest.contracts ? block / 4 : block);
+      }
+      // Rows of a few cache lines at least, where the tile is a strip of columns.
+      if (!nest.contracts && footprint(access, all_axes(point)) > short_extent &&
+          lane_stride(access, blocking.vector_axis, blocking.lanes) == 1 &&
+          machine_.arrays[access->array()].storage != ir::Storage::tile) {
+        at_least(blocking.vector_axis, sums_in_strips(nest) ? 16 * block : block);
+      }
+    }
+  }
+
+  [[nodiscard]] Index points_in_tile(Expr only_of) const {
+    Index points = 1;
+    for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
+      if (only_of == nullptr || only_of->depends_on(axes_[axis].symbol))
+        points = points * min(sizes_[axis], axes_[axis].extent);
+    }
+    return points;
+  }
+
+  void grow(std::size_t axis) {
+    const Index& extent = axes_[axis].extent;
+    const std::int64_t granule = granules_[axis];
+    const Index least = floor_div(sizes_[axis], granule);
+    sizes_[axis] = 1;
+    Index granules = floor_div(wanted_work_ / granule, max(work_per_point_ * points_in_tile(nullptr), 1));
+
+    Index bytes;
+    for (const Resident& resident : residents_) {
+      if (resident.value->depends_on(axes_[axis].symbol))
+        bytes = bytes + resident.bytes * points_in_tile(resident.value);
+    }
+    const bool is_columns = main_ != nullptr && axes_[axis].symbol == main_->blocking.vector_axis;
+    const std::int64_t cache =
+        main_ == nullptr ? machine_.target.l1_bytes / 2 : machine_.target.l2_bytes / (is_columns ? 2 : 4);
+    if (bytes != 0) granules = min(granules, floor_div(cache / granule, max(bytes, 1)));
+    // A run-time size may be far below its hint, and the columns then have to supply the tasks.
+    if (is_columns) granules = min(granules, std::max<std::int64_t>(256 / granule, 1));
+    granules = max(granules, least);
+
+    if (extent.is_constant()) {
+      const Index all = max(ceil_div(extent, granule), 1);
+      granules = granules.is_constant() ? ceil_div(all, ceil_div(all, granules)) : min(granules, all);
+    }
+    sizes_[axis] = granules * granule;
+  }
+
+  [[nodiscard]] const Resident* costliest_to_replace() const {
+    const auto cost = [&](const Resident& resident) {
+      const bool reused = footprint(resident.value, axes_) < volume(axes_);
+      return reused ? estimate(resident.bytes * points_in_tile(resident.value)) * (resident.packed ? 4 : 1)
+                    : 0;
+    };
+    return residents_.empty() ? nullptr : &*std::ranges::max_element(residents_, {}, cost);
+  }
+
+  const Machine& machine_;
+  const ir::Kernel& kernel_;
+  const std::vector<Axis>& axes_;
+  std::vector<std::int64_t> granules_, least_;
+  std::vector<Index> sizes_;
+  std::vector<Resident> residents_;
+  const Nest* main_ = nullptr;  // the largest contraction
+  Index work_per_point_;
+  std::int64_t wanted_work_ = 0;
+};
+
+}  // namespace
+
+Tiling choose_tiling(const Machine& machine, const ir::Kernel& kernel, const std::vector<Nest>& nests) {
+  return Tiler(machine, kernel, nests).run();
+}
+
+}  // namespace tenweld::compiler

@@ -1,0 +1,111 @@
+#include "compiler/split_reduction.h"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "compiler/axes.h"
+#include "compiler/measure.h"
+
+namespace tenweld::compiler {
+namespace {
+
+using ir::Axis;
+using ir::Expr;
+using ir::Index;
+using ir::Stage;
+using Kind = ir::ExprNode::Kind;
+
+constexpr std::int64_t most_chunks = 256;
+constexpr double least_chunk_work = 16384;
+
+// The fewest terms worth a chunk, or nothing if the outputs give enough tasks already.
+std::optional<double> least_chunk_terms(const ir::Program& program, const Stage& stage, Expr reduction) {
+  const double outputs = volume(stage.axes);
+  if (is_contraction(stage)) return outputs <= 64 * 64 ? std::optional(4096.0) : std::nullopt;
+  // Outputs that lie side by side in memory are summed together, a wide strip to a task.
+  const bool sums_rows = std::ranges::any_of(streamed_loads(reduction), [&](Expr load) {
+    const ir::Array& array = program.arrays[load->array()];
+    return !array.constant && footprint(load, stage.axes) == outputs &&
+           contiguous_axis(array.offset_of(load->indices), stage.axes) != nullptr;
+  });
+  if (sums_rows && outputs < 16384) return std::max(256.0, least_chunk_work / outputs);
+  return outputs < 64 ? std::optional(least_chunk_work) : std::nullopt;
+}
+
+// Adds the stage of partial results, and gives the reduction over them.
+Expr split(ir::Program& program, const Stage& stage, Expr reduction, double least_terms,
+           std::vector<ir::Kernel>& kernels) {
+  std::vector<Axis> inner = reduction->axes;
+  std::vector<Axis> chunks;
+  ir::Bindings bindings;
+  // Whole leading axes, while much is left under them; then pieces of the next.
+  while (inner.size() > 1 && volume(chunks) < most_chunks / 4 &&
+         estimate(inner[0].extent) <= 16 * most_chunks &&
+         volume(inner) / estimate(inner[0].extent) >= least_terms / 16) {
+    chunks.push_back(ir::new_axis("c", inner[0].extent));
+    bindings.emplace_back(inner[0].symbol, Index(chunks.back().symbol));
+    inner.erase(inner.begin());
+  }
+  if (chunks.empty() || (volume(chunks) < most_chunks / 4 && volume(inner) >= 2 * least_terms)) {
+    const Axis whole = inner[0];
+    const double rows = std::ceil(least_terms * std::max(estimate(whole.extent), 1.0) / volume(inner));
+    const std::int64_t granule = inner.size() == 1 ? 256 : 1;
+    const Index length = max(ir::ceil_div(static_cast<std::int64_t>(rows), granule),
+                             ceil_div(whole.extent, most_chunks * granule)) *
+                         granule;
+    chunks.push_back(ir::new_axis("c", ceil_div(whole.extent, length)));
+    const Index start = Index(chunks.back().symbol) * length;
+    inner[0] = {make_axis("k", length), min(length, whole.extent - start)};
+    bindings.emplace_back(whole.symbol, start + Index(inner[0].symbol));
+  }
+
+  Stage partial{.axes = chunks, .ops = {std::string(name(reduction->combiner))}};
+  partial.ops.insert(partial.ops.end(), stage.ops.begin() + 1, stage.ops.end());
+  for (const Axis& axis : stage.axes) {
+    partial.axes.push_back(ir::new_axis("i", axis.extent));
+    bindings.emplace_back(axis.symbol, Index(partial.axes.back().symbol));
+  }
+  std::vector<Expr> terms;
+  for (const Expr operand : reduction->operands) terms.push_back(substitute(operand, bindings));
+  std::vector<Expr> results{reduce(reduction->combiner, inner, terms)};
+  if (ir::finds_position(reduction->combiner))
+    results.insert(results.begin(), extreme_value(reduction->combiner, inner, terms[0]));
+
+  std::vector<Axis> joined;
+  for (const Axis& chunk : chunks) joined.push_back(ir::new_axis("k", chunk.extent));
+  std::vector<Index> at = indices_of(joined);
+  for (const Axis& axis : stage.axes) at.emplace_back(axis.symbol);
+  std::vector<Expr> loads;
+  for (const Expr result : results) {
+    const int array = program.add_array({.dtype = result->dtype, .shape = extents_of(partial.axes)});
+    partial.stores.push_back({program.load(array, indices_of(partial.axes)), result});
+    loads.push_back(program.load(array, at));
+  }
+  kernels.push_back(kernel_of(std::move(partial)));
+  return reduce(reduction->combiner, joined, loads);
+}
+
+}  // namespace
+
+void split_reduction(ir::Program& program) {
+  std::vector<ir::Kernel> kernels;
+  for (ir::Kernel& kernel : program.kernels) {
+    Stage& stage = kernel.stages[0];
+    ir::Rewriter splitter([&](Expr node, ir::Rewriter&) -> Expr {
+      if (!node->is(Kind::reduce)) return nullptr;
+      const Expr reduction = merge_reduced_axes(program, node);
+      const auto least_terms = least_chunk_terms(program, stage, reduction);
+      // A size that is unknown may be long.
+      const bool unknown = stage.axes.empty() && !product(extents_of(reduction->axes)).is_constant();
+      if (!least_terms || (!unknown && volume(reduction->axes) < 4 * *least_terms)) return reduction;
+      return split(program, stage, reduction, *least_terms, kernels);
+    });
+    if (!kernel.setup && stage.kind == Stage::Kind::map && stage.stores[0].value->reduces)
+      stage.rewrite_values(splitter);
+    kernels.push_back(std::move(kernel));
+  }
+  program.kernels = std::move(kernels);
+}
+
+}  // namespace tenweld::compiler
