@@ -23,7 +23,7 @@ set_target_properties(tenweld_core PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_D
 
 nanobind_add_stub(tenweld_python MODULE tenweld._core RECURSIVE INCLUDE_PRIVATE
                   PYTHON_PATH ${CMAKE_CURRENT_BINARY_DIR} OUTPUT_PATH ${package} DEPENDS tenweld_core
-                  OUTPUT ${package}/_core/__init__.pyi ${package}/_core/nn.pyi ${package}/_core/random.pyi)
+                  OUTPUT ${package}/_core/__init__.pyi ${package}/_core/_nn.pyi ${package}/_core/_random.pyi)
 
 if(SKBUILD)
   install(TARGETS tenweld tenweld_core LIBRARY DESTINATION tenweld COMPONENT python)

@@ -37,10 +37,10 @@ void bind_dtypes(nb::module_& module) {
       .def("__str__", [](const DTypeObject& self) { return python_name(self.dtype); })
       .def("__repr__",
            [](const DTypeObject& self) { return fmt::format("tenweld.{}", python_name(self.dtype)); })
-      .def("__reduce__", [](const DTypeObject& self) { return python_name(self.dtype); });
-  for (int code = 0; code <= static_cast<int>(f64); ++code) {
-    module.attr(python_name(static_cast<DType>(code))) = static_cast<DType>(code);
-  }
+      .def("__reduce__", [](const DTypeObject& self) {
+        return nb::make_tuple(nb::module_::import_("tenweld._core").attr("_dtype_in"),
+                              nb::make_tuple(python_name(self.dtype)));
+      });
 }
 
 // NumPy's rule for `x += y`: the result may lose precision, but not change its kind.

@@ -84,11 +84,11 @@ Tensor range(nb::handle first, nb::handle second, nb::handle step, OptionalDType
 }
 
 void bind_creation(nb::module_& m) {
-  m.def("asarray", asarray, nb::arg(), dtype_arg(), nb::kw_only(), device_arg(), "copy"_a = nb::none(),
+  m.def("asarray", asarray, "obj"_a, dtype_arg(), nb::kw_only(), device_arg(), "copy"_a = nb::none(),
         "Copies another library's array, unless `copy` is False.");
-  m.def("from_dlpack", from_dlpack, nb::arg(), nb::kw_only(), device_arg(), "copy"_a = nb::none(),
+  m.def("from_dlpack", from_dlpack, "x"_a, nb::kw_only(), device_arg(), "copy"_a = nb::none(),
         "Shares another library's memory, which is read when a result is evaluated.");
-  m.def("arange", range, nb::arg(), "stop"_a = nb::none(), "step"_a = 1, dtype_arg(), nb::kw_only(),
+  m.def("arange", range, "start"_a, "stop"_a = nb::none(), "step"_a = 1, dtype_arg(), nb::kw_only(),
         device_arg());
   for (const auto& [name, make] :
        Table<Tensor(const Shape&, DType)>{{"zeros", zeros}, {"ones", ones}, {"empty", empty}}) {
@@ -103,7 +103,7 @@ void bind_creation(nb::module_& m) {
            {"zeros_like", zeros_like}, {"ones_like", ones_like}, {"empty_like", empty_like}}) {
     def(
         m, name, [make = make](const Tensor& x, OptionalDType dtype, Device) { return make(x, dtype); },
-        nb::arg(), dtype_arg(), nb::kw_only(), device_arg());
+        "x"_a, dtype_arg(), nb::kw_only(), device_arg());
   }
   def(
       m, "full",
@@ -116,21 +116,21 @@ void bind_creation(nb::module_& m) {
       [](const Tensor& x, const Tensor& value, OptionalDType dtype, Device) {
         return full_like(x, value, dtype);
       },
-      nb::arg(), "fill_value"_a, dtype_arg(), nb::kw_only(), device_arg());
+      "x"_a, "fill_value"_a, dtype_arg(), nb::kw_only(), device_arg());
   def(
       m, "linspace",
       [](double start, double stop, const Dim& count, bool endpoint, OptionalDType dtype, Device) {
         return linspace(start, stop, count, endpoint, dtype.value_or(f32));
       },
-      nb::arg(), nb::arg(), "num"_a, nb::kw_only(), "endpoint"_a = true, dtype_arg(), device_arg());
+      "start"_a, "stop"_a, "num"_a, nb::kw_only(), "endpoint"_a = true, dtype_arg(), device_arg());
   def(
       m, "eye",
       [](const Dim& rows, const std::optional<Dim>& columns, const Dim& k, OptionalDType dtype, Device) {
         return eye(rows, columns, k, dtype.value_or(f32));
       },
       "n_rows"_a, "n_cols"_a = nb::none(), "k"_a = 0, dtype_arg(), nb::kw_only(), device_arg());
-  def(m, "tril", tril, nb::arg(), "k"_a = 0);
-  def(m, "triu", triu, nb::arg(), "k"_a = 0);
+  def(m, "tril", tril, "x"_a, "k"_a = 0);
+  def(m, "triu", triu, "x"_a, "k"_a = 0);
   m.def(
       "meshgrid",
       [](const nb::args& arrays, std::string_view indexing) {
@@ -169,7 +169,7 @@ void bind_elementwise(nb::module_& m) {
        Table<Tensor(const Tensor&, const Tensor&, const Tensor&)>{NAMED(where), NAMED(fma)}) {
     def(m, name, op);
   }
-  def(m, "bitcast", bitcast, nb::arg(), "dtype"_a, "The same bits as another dtype of the same width.");
+  def(m, "bitcast", bitcast, "x"_a, "dtype"_a, "The same bits as another dtype of the same width.");
 }
 
 // These are functions of the module and methods of Array. `first` names the array, where there is no self.
@@ -225,17 +225,17 @@ void bind_shape_methods(nb::class_<Array>& array) {
 
 void bind_statistics(nb::module_& m) {
   for (const auto& [name, op] : Table<decltype(logsumexp)>{NAMED(logsumexp), NAMED(count_nonzero)}) {
-    def(m, name, op, nb::arg(), axis_arg(), nb::kw_only(), keepdims_arg());
+    def(m, name, op, "x"_a, axis_arg(), nb::kw_only(), keepdims_arg());
   }
   for (const auto& [name, op] :
        Table<decltype(cumulative_sum)>{NAMED(cumulative_sum), NAMED(cumulative_prod)}) {
-    def(m, name, op, nb::arg(), axis_arg(), nb::kw_only(), "include_initial"_a = false, dtype_arg());
+    def(m, name, op, "x"_a, axis_arg(), nb::kw_only(), "include_initial"_a = false, dtype_arg());
   }
   for (const auto& [name, op] :
        Table<decltype(cumulative_max)>{NAMED(cumulative_max), NAMED(cumulative_min)}) {
-    def(m, name, op, nb::arg(), axis_arg());
+    def(m, name, op, "x"_a, axis_arg());
   }
-  def(m, "diff", diff, nb::arg(), nb::kw_only(), "axis"_a = -1, "n"_a = 1, "prepend"_a = nb::none(),
+  def(m, "diff", diff, "x"_a, nb::kw_only(), "axis"_a = -1, "n"_a = 1, "prepend"_a = nb::none(),
       "append"_a = nb::none());
 }
 
@@ -251,7 +251,7 @@ void bind_sorting(nb::module_& m) {
         [op = op](const Tensor& x, int axis, bool descending, bool /*stable*/) {
           return op(x, axis, descending);
         },
-        nb::arg(), "axis"_a = -1, nb::kw_only(), "descending"_a = false, "stable"_a = true);
+        "x"_a, "axis"_a = -1, nb::kw_only(), "descending"_a = false, "stable"_a = true);
   }
   m.def(
       "top_k",
@@ -261,16 +261,16 @@ void bind_sorting(nb::module_& m) {
           return Tensors{values, indices};
         });
       },
-      nb::arg(), "k"_a, "axis"_a = -1, nb::kw_only(), "largest"_a = true,
+      "x"_a, "k"_a, "axis"_a = -1, nb::kw_only(), "largest"_a = true,
       "The values and their indices, best first.");
-  def(m, "searchsorted", search, nb::arg(), nb::arg(), "side"_a = "left", "sorter"_a = nb::none());
+  def(m, "searchsorted", search, "x1"_a, "x2"_a, "side"_a = "left", "sorter"_a = nb::none());
   def(
       m, "isin",
       [](const Tensor& x, const Tensor& candidates, bool invert) {
         const Tensor found = isin(x, candidates);
         return invert ? logical_not(found) : found;
       },
-      nb::arg(), nb::arg(), nb::kw_only(), "invert"_a = false);
+      "x1"_a, "x2"_a, nb::kw_only(), "invert"_a = false);
   m.def("_unique", [](const Tensor& x) {
     return tuple_of([&] {
       const auto [values, indices, inverse_indices, counts] = unique_all(x);
@@ -284,22 +284,22 @@ Combine to_combine(std::string_view name) {
 }
 
 void bind_indexing(nb::module_& m) {
-  def(m, "take", take, nb::arg(), nb::arg(), axis_arg());
-  def(m, "take_along_axis", take_along_axis, nb::arg(), nb::arg(), "axis"_a = -1);
+  def(m, "take", take, "x"_a, "indices"_a, axis_arg());
+  def(m, "take_along_axis", take_along_axis, "x"_a, "indices"_a, "axis"_a = -1);
   def(
       m, "scatter",
       [](const Tensor& x, const Tensor& indices, const Tensor& values, int axis, std::string_view combine) {
         return scatter(x, indices, values, axis, to_combine(combine));
       },
-      nb::arg(), "indices"_a, "values"_a, "axis"_a = -1, nb::kw_only(), "combine"_a = "replace",
+      "x"_a, "indices"_a, "values"_a, "axis"_a = -1, nb::kw_only(), "combine"_a = "replace",
       "The inverse of take_along_axis. `combine` is 'replace', 'add', 'multiply', 'max' or 'min'.");
-  def(m, "scatter_add", scatter_add, nb::arg(), "indices"_a, "values"_a, "axis"_a = -1);
+  def(m, "scatter_add", scatter_add, "x"_a, "indices"_a, "values"_a, "axis"_a = -1);
   def(
       m, "update",
       [](const Tensor& x, const Subscripts& key, const Tensor& value, std::string_view combine) {
         return update(x, key, value, to_combine(combine));
       },
-      nb::arg(), "key"_a.none(), "value"_a, nb::kw_only(), "combine"_a = "replace",
+      "x"_a, "key"_a.none(), "value"_a, nb::kw_only(), "combine"_a = "replace",
       "A new array: x after `x[key] = value`. With `combine`, each duplicate index counts.");
   m.def("nonzero", [](const Tensor& x) { return tuple_of([&] { return nonzero(x); }); });
 }
@@ -333,12 +333,12 @@ void bind_manipulation(nb::module_& m) {
   def(
       m, "reshape",
       [](const Tensor& x, const Shape& shape, std::optional<bool> /*copy*/) { return reshape(x, shape); },
-      nb::arg(), "shape"_a, nb::kw_only(), "copy"_a = nb::none());
-  def(m, "expand_dims", expand_dims, nb::arg(), "axis"_a = 0);
-  def(m, "permute_dims", permute_dims, nb::arg(), "axes"_a);
-  def(m, "transpose", transpose, nb::arg(), "axes"_a = nb::none());
-  def(m, "moveaxis", moveaxis, nb::arg(), "source"_a, "destination"_a);
-  def(m, "broadcast_to", broadcast_to, nb::arg(), "shape"_a);
+      "x"_a, "shape"_a, nb::kw_only(), "copy"_a = nb::none());
+  def(m, "expand_dims", expand_dims, "x"_a, "axis"_a = 0);
+  def(m, "permute_dims", permute_dims, "x"_a, "axes"_a);
+  def(m, "transpose", transpose, "x"_a, "axes"_a = nb::none());
+  def(m, "moveaxis", moveaxis, "x"_a, "source"_a, "destination"_a);
+  def(m, "broadcast_to", broadcast_to, "x"_a, "shape"_a);
   m.def("broadcast_arrays", [](const nb::args& arrays) {
     return tuple_of([tensors = to_tensors(arrays)] { return broadcast_arrays(tensors); });
   });
@@ -347,29 +347,28 @@ void bind_manipulation(nb::module_& m) {
     for (const nb::handle shape : shapes) result = broadcast_shapes(result, nb::cast<Shape>(shape));
     return result;
   });
-  def(m, "concat", concat, nb::arg(), "axis"_a.none() = 0);
-  def(m, "stack", stack, nb::arg(), "axis"_a = 0);
+  def(m, "concat", concat, "arrays"_a, "axis"_a.none() = 0);
+  def(m, "stack", stack, "arrays"_a, "axis"_a = 0);
   m.def(
-      "unstack", [](const Tensor& x, int axis) { return tuple_of([&] { return unstack(x, axis); }); },
-      nb::arg(), "axis"_a = 0);
-  def(m, "split", split, nb::arg(), "parts"_a, "axis"_a = 0, "Into equal parts.");
-  def(m, "split_sizes", split_sizes, nb::arg(), "sizes"_a, "axis"_a = 0);
-  def(m, "flip", flip, nb::arg(), axis_arg());
-  def(m, "roll", roll, nb::arg(), "shift"_a, axis_arg());
-  def(m, "tile", tile, nb::arg(), "repetitions"_a);
-  def(m, "repeat", repeat, nb::arg(), "repeats"_a, axis_arg());
-  m.def("pad", padded, nb::arg(), "widths"_a, "mode"_a = "constant", nb::kw_only(),
-        "constant_values"_a = false,
+      "unstack", [](const Tensor& x, int axis) { return tuple_of([&] { return unstack(x, axis); }); }, "x"_a,
+      "axis"_a = 0);
+  def(m, "split", split, "x"_a, "parts"_a, "axis"_a = 0, "Into equal parts.");
+  def(m, "split_sizes", split_sizes, "x"_a, "sizes"_a, "axis"_a = 0);
+  def(m, "flip", flip, "x"_a, axis_arg());
+  def(m, "roll", roll, "x"_a, "shift"_a, axis_arg());
+  def(m, "tile", tile, "x"_a, "repetitions"_a);
+  def(m, "repeat", repeat, "x"_a, "repeats"_a, axis_arg());
+  m.def("pad", padded, "x"_a, "widths"_a, "mode"_a = "constant", nb::kw_only(), "constant_values"_a = false,
         "As NumPy's, with the modes 'constant', 'edge', 'reflect', 'symmetric' and 'wrap'.");
-  def(m, "sliding_window", sliding_window, nb::arg(), "size"_a, "axis"_a = -1, "step"_a = 1, "dilation"_a = 1,
+  def(m, "sliding_window", sliding_window, "x"_a, "size"_a, "axis"_a = -1, "step"_a = 1, "dilation"_a = 1,
       "Adds a last axis: result[..., i, ..., w] is x[..., i * step + w * dilation, ...].");
-  def(m, "diagonal", diagonal, nb::arg(), "offset"_a = 0, "axis1"_a = 0, "axis2"_a = 1);
+  def(m, "diagonal", diagonal, "x"_a, "offset"_a = 0, "axis1"_a = 0, "axis2"_a = 1);
 }
 
 void bind_products(nb::module_& m) {
-  def(m, "matmul", matmul, nb::arg(), nb::arg(), nb::kw_only(), dtype_arg());
-  def(m, "vecdot", vecdot, nb::arg(), nb::arg(), nb::kw_only(), "axis"_a = -1);
-  def(m, "tensordot", nb::overload_cast<const Tensor&, const Tensor&, int>(tensordot), nb::arg(), nb::arg(),
+  def(m, "matmul", matmul, "x1"_a, "x2"_a, nb::kw_only(), dtype_arg());
+  def(m, "vecdot", vecdot, "x1"_a, "x2"_a, nb::kw_only(), "axis"_a = -1);
+  def(m, "tensordot", nb::overload_cast<const Tensor&, const Tensor&, int>(tensordot), "x1"_a, "x2"_a,
       "axes"_a = 2);
   def(
       m, "tensordot",
@@ -379,7 +378,7 @@ void bind_products(nb::module_& m) {
         }
         return tensordot(a, b, *axes[0].listed, *axes[1].listed);
       },
-      nb::arg(), nb::arg(), "axes"_a);
+      "x1"_a, "x2"_a, "axes"_a);
   m.def(
       "einsum",
       [](std::string_view equation, const nb::args& operands) {
@@ -426,7 +425,7 @@ void bind_functions(nb::module_& module, nb::class_<Array>& array) {
   bind_dtype_functions(module);
   bind_creation(module);
   bind_elementwise(module);
-  bind_methods(module, nb::arg());
+  bind_methods(module, "x"_a);
   bind_methods(array);
   bind_shape_methods(array);
   bind_statistics(module);

@@ -89,7 +89,7 @@ NB_MODULE(_core, module) {
   using namespace tenweld::python;
   // A daemon thread's arrays are never freed, and that is no fault of the user's.
   nb::set_leak_warnings(false);
-  module.attr("__version__") = TENWELD_VERSION;
+  module.attr("_version") = TENWELD_VERSION;
   module.attr("_max_rank") = tenweld::max_rank;
   bind_errors(module);
   bind_settings(module);
@@ -97,8 +97,8 @@ NB_MODULE(_core, module) {
   bind_functions(module, array);
   bind_transforms(module, array);
   bind_files(module);
-  bind_random(module.def_submodule("random"));
-  bind_nn(module.def_submodule("nn"));
+  bind_random(module.def_submodule("_random"));
+  bind_nn(module.def_submodule("_nn"));
   // Functions pickle by name. Their type is this module's own, as it has its own nanobind domain.
   nb::module_::import_("copyreg").attr("pickle")(
       module.attr("exp").type(), nb::module_::import_("operator").attr("attrgetter")("__name__"));

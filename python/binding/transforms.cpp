@@ -408,7 +408,7 @@ TensorFunction from_python(const nb::callable& function) {
 }
 
 void bind_gradients(nb::module_& m) {
-  def(m, "stop_gradient", stop_gradient, nb::arg(), "The same values, taken as constants.");
+  def(m, "stop_gradient", stop_gradient, "x"_a, "The same values, taken as constants.");
   def(m, "_value_and_grad", [](const nb::callable& function, const std::vector<Tensor>& inputs) {
     auto result = value_and_grad(from_python(function), inputs);
     result.grad.insert(result.grad.begin(), result.value);

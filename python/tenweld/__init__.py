@@ -1,14 +1,10 @@
 """A tensor JIT compiler for CPUs. This module is an array API namespace."""
 
-from math import e as e
-from math import inf as inf
-from math import nan as nan
-from math import pi as pi
-
 from . import nn as nn
 from . import random as random
+from ._constants import *
 from ._core import *
-from ._core import __version__ as __version__
+from ._core import _version
 from ._dtypes import __array_namespace_info__ as __array_namespace_info__
 from ._dtypes import finfo as finfo
 from ._dtypes import iinfo as iinfo
@@ -26,4 +22,4 @@ from ._unique import unique_counts as unique_counts
 from ._unique import unique_inverse as unique_inverse
 
 __array_api_version__ = "2025.12"
-newaxis = None
+__version__ = _version

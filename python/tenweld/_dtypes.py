@@ -2,18 +2,18 @@
 
 from typing import NamedTuple, TypeAlias
 
-from . import _core
+from . import _constants, _core
 from ._core import DType
 from ._types import ArrayLike, DTypeLike
 
 Kind: TypeAlias = DType | str | tuple[DType | str, ...]
 
-_SIGNED = (_core.int8, _core.int16, _core.int32, _core.int64)
-_UNSIGNED = (_core.uint8, _core.uint16, _core.uint32, _core.uint64)
-_STANDARD_FLOATS = (_core.float32, _core.float64)
-_FLOATS = (_core.float16, _core.bfloat16, *_STANDARD_FLOATS)
+_SIGNED = (_constants.int8, _constants.int16, _constants.int32, _constants.int64)
+_UNSIGNED = (_constants.uint8, _constants.uint16, _constants.uint32, _constants.uint64)
+_STANDARD_FLOATS = (_constants.float32, _constants.float64)
+_FLOATS = (_constants.float16, _constants.bfloat16, *_STANDARD_FLOATS)
 _KINDS: dict[str, tuple[DType, ...]] = {
-    "bool": (_core.bool,),
+    "bool": (_constants.bool,),
     "signed integer": _SIGNED,
     "unsigned integer": _UNSIGNED,
     "integral": _SIGNED + _UNSIGNED,
@@ -82,7 +82,7 @@ class NamespaceInfo:
 
     def dtypes(self, *, device: str | None = None, kind: Kind | None = None) -> dict[str, DType]:
         """Only the standard's own, so neither float16 nor bfloat16."""
-        standard = (_core.bool, *_SIGNED, *_UNSIGNED, *_STANDARD_FLOATS)
+        standard = (_constants.bool, *_SIGNED, *_UNSIGNED, *_STANDARD_FLOATS)
         return {dtype.name: dtype for dtype in standard if kind is None or isdtype(dtype, kind)}
 
 

@@ -1,3 +1,3 @@
 """Neural-network functions, with PyTorch's names and layouts."""
 
-from ._core.nn import *
+from ._core._nn import *

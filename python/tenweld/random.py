@@ -1,3 +1,3 @@
 """Random arrays. A value depends only on the seed, the number of the draw, and its position."""
 
-from ._core.random import *
+from ._core._random import *
