@@ -1,4 +1,4 @@
-"""What the Python package adds to the library: the time of a call and of the import, and memory over calls."""
+"""What the Python package costs: the time of a call and of the import, and memory over many calls."""
 
 import resource
 import subprocess

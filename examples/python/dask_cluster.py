@@ -4,9 +4,10 @@ from typing import Any
 
 import dask.array as da
 import numpy as np
-import tenweld as tw
 from distributed import Client
 from timing import read_size
+
+import tenweld as tw
 
 
 @tw.jit

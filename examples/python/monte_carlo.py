@@ -4,8 +4,9 @@ import math
 from typing import Any
 
 import numpy as np
-import tenweld as tw
 from timing import race, read_size
+
+import tenweld as tw
 
 SPOT, STRIKE, RATE, YEARS = 100.0, 105.0, 0.03, 1.0
 

@@ -3,8 +3,9 @@
 from typing import Any
 
 import numpy as np
-import tenweld as tw
 from timing import race, read_size
+
+import tenweld as tw
 
 SOFTENING = 0.01
 

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import tenweld as tw
 from timing import race, read_size
+
+import tenweld as tw
 
 STEPS = 20
 

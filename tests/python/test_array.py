@@ -6,8 +6,9 @@ import pickle
 
 import numpy as np
 import pytest
-import tenweld as tw
 from checks import assert_close, assert_same, floats
+
+import tenweld as tw
 
 ARITHMETIC = ["add", "sub", "mul", "floordiv", "mod", "pow", "and", "or", "xor", "lshift", "rshift"]
 COMPARISONS = ["eq", "ne", "lt", "le", "gt", "ge"]

@@ -5,8 +5,9 @@ import pickle
 
 import numpy as np
 import pytest
-import tenweld as tw
 from checks import assert_close, floats
+
+import tenweld as tw
 
 A, B = floats(3, 4), floats(3, 4, seed=1)
 UNIT = abs(A) / 3

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
-import tenweld as tw
 from checks import assert_close, floats
+
+import tenweld as tw
 
 
 def test_gradients_take_the_form_of_the_arguments():

@@ -12,8 +12,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-import tenweld as tw
 from checks import assert_close, assert_same, floats
+
+import tenweld as tw
 
 Pair = collections.namedtuple("Pair", "first second")
 X = floats(4)

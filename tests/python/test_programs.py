@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
+
 import tenweld as tw
 
 ROOT = Path(__file__).parents[2]

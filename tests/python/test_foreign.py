@@ -7,8 +7,9 @@ import weakref
 import ml_dtypes
 import numpy as np
 import pytest
-import tenweld as tw
 from checks import address, assert_same, floats
+
+import tenweld as tw
 
 
 class OnlyDLPack:
