@@ -3,6 +3,7 @@ project(tenweld VERSION 0.1.0 LANGUAGES C CXX)
 
 option(TENWELD_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TENWELD_BUILD_PYTHON "Build the Python package; it needs nanobind and NumPy" OFF)
+option(TENWELD_BUILD_BENCHMARKS "Build the benchmarks" ${TENWELD_BUILD_TESTS})
 set(TENWELD_SANITIZE "" CACHE STRING "What -fsanitize takes, such as address,undefined")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -46,6 +47,10 @@ add_subdirectory(formats)
 
 if(TENWELD_BUILD_PYTHON)
   add_subdirectory(python)
+endif()
+
+if(TENWELD_BUILD_BENCHMARKS)
+  add_subdirectory(bench)
 endif()
 
 if(TENWELD_BUILD_TESTS)

@@ -12,7 +12,14 @@ function(tenweld_tests folder)
   gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES LABELS ${folder})
 endfunction()
 
+add_test(NAME Package.AnOutsideProjectBuildsAgainstIt
+         COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR} -DWORK=${CMAKE_CURRENT_BINARY_DIR}/package
+                 -P ${CMAKE_CURRENT_SOURCE_DIR}/package/run.cmake)
+set_tests_properties(Package.AnOutsideProjectBuildsAgainstIt PROPERTIES LABELS package)
+
 tenweld_tests(runtime)
+tenweld_tests(formats)
+add_subdirectory(formats/programs)
 tenweld_tests(ir)
 add_subdirectory(prelude)
 tenweld_tests(prelude prelude_testing)
