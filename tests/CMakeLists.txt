@@ -1,9 +1,18 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+# The reference interpreter and the random programs, which several folders use.
+file(GLOB proof_sources CONFIGURE_DEPENDS reference/*.cpp random_programs/*.cpp)
+list(FILTER proof_sources EXCLUDE REGEX "(_test|/main)\\.cpp$")
+add_library(proof STATIC ${proof_sources})
+target_include_directories(proof PUBLIC ${PROJECT_SOURCE_DIR})
+target_compile_options(proof PRIVATE -O1)
+target_link_libraries(proof PUBLIC tenweld)
+
 # tenweld_tests(FOLDER) builds tests/FOLDER/*.cpp into the program FOLDER_tests.
 function(tenweld_tests folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  list(REMOVE_ITEM sources ${proof_sources} ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/main.cpp)
   add_executable(${folder}_tests ${sources})
   target_include_directories(${folder}_tests PRIVATE ${PROJECT_SOURCE_DIR})
   # Tests spend their time in the library; optimising them only slows the build.
