@@ -62,6 +62,11 @@ std::string find_stray_write(const ir::Plan& plan, const CallMemory& before, con
              : "stray write: beside an output";
 }
 
+std::string judge_refusal(const reference::Result& expected, Tally& tally) {
+  ++tally.index_errors;
+  return expected.index_error == reference::IndexError::forbidden ? "index error: all are in range" : "";
+}
+
 std::string find_fault_in_call(const Program& program, const runtime::Executable& executable,
                                const std::vector<std::int64_t>& symbols, Tally& tally) {
   const ir::Plan& plan = executable.plan();
@@ -76,10 +81,7 @@ std::string find_fault_in_call(const Program& program, const runtime::Executable
   runtime::set_thread_count(program.threads);
   if (refused != meets_bad_index([&] { executable.run(pooled.arguments()); }))
     return "unstable: an index check";
-  if (refused) {
-    ++tally.index_errors;
-    return expected.index_error == reference::IndexError::forbidden ? "index error: all are in range" : "";
-  }
+  if (refused) return judge_refusal(expected, tally);
   if (expected.index_error == reference::IndexError::required) return "no index error: one is out of range";
   for (std::size_t slot = 0; slot < expected.outputs.size(); ++slot) {
     const std::string wrong = compare(expected.outputs[slot], strict.output_addresses[slot], tally);
@@ -108,11 +110,17 @@ std::string run_calls(const Program& program, Tally& tally) {
         {slot, runtime::Buffer::wrap(bytes.data(), std::ssize(bytes), runtime::Buffer::Kind::frozen, nullptr),
          static_cast<const std::byte*>(frozen.first_elements[slot]) - bytes.data()});
   }
-  const runtime::Executable executable(plan_for(program), constants,
-                                       {.target = program.settings.target, .parallel_min = 0});
-  tally.kernels += std::ssize(executable.plan().kernels);
+  std::optional<runtime::Executable> executable;
+  const runtime::Settings settings{.target = program.settings.target, .parallel_min = 0};
+  // A bad index among the constants is met before the first call.
+  if (meets_bad_index([&] { executable.emplace(plan_for(program), constants, settings); })) {
+    return judge_refusal(
+        reference::interpret(program.graph, frozen.symbols, program.parameters, frozen.first_elements),
+        tally);
+  }
+  tally.kernels += std::ssize(executable->plan().kernels);
   for (const auto& symbols : program.calls) {
-    const std::string fault = find_fault_in_call(program, executable, symbols, tally);
+    const std::string fault = find_fault_in_call(program, *executable, symbols, tally);
     if (!fault.empty())
       return symbols.empty() ? fault : fmt::format("{}; symbols {}", fault, fmt::join(symbols, ", "));
   }

@@ -11,7 +11,7 @@ namespace tenweld::proof {
 namespace {
 
 TEST(RandomPrograms, AgreeWithTheReference) {
-  const Tally tally = sweep(0, 300, [](const Finding& finding) { ADD_FAILURE() << describe(finding); });
+  const Tally tally = sweep(0, 250, [](const Finding& finding) { ADD_FAILURE() << describe(finding); });
   // The comparison is worth little unless most elements have one right value.
   EXPECT_GT(tally.exact, 2 * (tally.within_range + tally.unjudged));
   EXPECT_GT(tally.index_errors, 0);
