@@ -46,20 +46,8 @@ R"template(
 @end
   return $blend(traps, $negate(a) & b, quotient);
 
-// C's fmod of two magnitudes, by long division of their significands.
-@cold double tw_long_remainder(double a, double b)
-  if (a < b) return a;
-  if (!(a < __builtin_inf() && b > 0)) return __builtin_nan("");
-  const union { double value; tw_lanes bits; } dividend = {a}, divisor = {b};
-  const tw_index a_exponent = $tw_max(dividend.bits >> 52, 1), b_exponent = $tw_max(divisor.bits >> 52, 1);
-  const tw_lanes modulus = divisor.bits - ((b_exponent - 1) << 52);
-  tw_lanes rest = (dividend.bits - ((a_exponent - 1) << 52)) % modulus;
-  for (tw_index left = a_exponent - b_exponent; left > 0; left -= 11) rest = (rest << $tw_min(left, 11)) % modulus;
-  const union { tw_lanes bits; double value; } unit = {(tw_lanes)b_exponent << 52};
-  return (double)(tw_index)rest * 0x1p-52 * unit.value;
-
 @cold $V long_remainders($V a, $V b, $V rest, tw_lanes active)
-  $for_each_active rest[lane] = $tw_long_remainder(a[lane], b[lane]);
+  $for_each_active rest[lane] = __builtin_fmod(a[lane], b[lane]);
   return rest;
 
 // C's fmod, which is exact.

@@ -51,20 +51,21 @@ R"template(
 @inline $V cosh($V x)
   return $hyperbolic($abs(x), $fill(1));
 
+// e^x - 1 for a caller whose result flattens as |x| grows, so that ln 2 may be rounded. 2^n must be normal.
+@inline $V moderate_expm1($V x)
+  const $V biased = $fma(x, $log2_e, $rounder + $exponent_bias), n = biased - ($rounder + $exponent_bias);
+  const $V power = ($V)(($U)biased << $fraction_bits);
+  return $fma(power, $expm1_near_zero($fma(n, -$ln2, x)), power - 1);
+
 // With t = e^2|x| - 1, tanh |x| = t / (t + 2).
 @inline $V tanh($V x)
-  const $V doubled = $smaller($by_precision(20, 40), $abs(x + x));
-  const $V biased = $fma(doubled, $log2_e, $rounder + $exponent_bias), n = biased - ($rounder + $exponent_bias);
-  const $V power = ($V)(($U)biased << $fraction_bits);
-  const $V t = $fma(power, $expm1_near_zero($exp_remainder(doubled, n)), power - 1);
+  const $V t = $moderate_expm1($smaller($by_precision(20, 40), $abs(x + x)));
   return $flip_sign(t / (t + 2), x);
 
 // erf a = 1 - e^(-a - a p(a)), where one polynomial p serves until the result rounds to 1.
 @inline $V erf($V x)
-  const $V a = $smaller($by_precision(4, 6), $abs(x)), exponent = $fma(-a, $erf_exponent(a), -a);
-  const $V biased = $fma(exponent, $log2_e, $rounder + $exponent_bias), n = biased - ($rounder + $exponent_bias);
-  const $V power = ($V)(($U)biased << $fraction_bits);
-  return $copy_sign($fma(power, $expm1_near_zero($fma(n, -$ln2, exponent)), power - 1), x);
+  const $V a = $smaller($by_precision(4, 6), $abs(x));
+  return $copy_sign($moderate_expm1($fma(-a, $erf_exponent(a), -a)), x);
 
 // erfc a = e^(-a^2) / (sqrt(pi) a + g(a)), where g falls smoothly from 1 towards 0.
 @inline $V erfc($V x)

@@ -4,18 +4,18 @@ R"template(
 // The significand is finite for zero and infinity, whose logarithms the exponent carries.
 @inline $V significand($V x)
 @if !avx512
-  const $U offset = ($U)$normalised(x) - ($U)$fill(0.75);
-  return ($V)((offset & ${exp2(fraction_bits) - 1}) + ($U)$fill(0.75));
+  return ($V)(($logarithmic_bits(x) & ${exp2(fraction_bits) - 1}) + ($U)$fill(0.75));
 @elif !native
   return $resized(x);
 @else
   return __builtin_ia32_getmant$packed$(width)_mask(x, 15, x, -1$current_rounding);
 @end
 
-@text is_subnormal(x) = $x < $by_precision(0x1p-126, 0x1p-1022)
-
-@inline $V normalised($V x)
-  return x * $blend($is_subnormal(x), $fill(0x1p64), $fill(1));
+// Above the fraction, e + 64 + the bias; in it, the distance of m from 0.75.
+@inline $U logarithmic_bits($V x)
+  const $U offset = ($U)$fill(1) - ($U)$fill(0.75);
+  const $U normal = ($U)x + (offset + (64ul << $fraction_bits)), subnormal = ($U)(x * 0x1p64f) + offset;
+  return $blend<unsigned>(x < $by_precision(0x1p-126, 0x1p-1022), subnormal, normal);
 
 @inline $V floor_log2($V x)
 @if !native
@@ -28,10 +28,9 @@ R"template(
 @if avx512
   return $floor_log2(x) - $floor_log2($significand(x));
 @else
-  const $U biased = (($U)$normalised(x) + (($U)$fill(1) - ($U)$fill(0.75))) >> $fraction_bits;
-  const $V e = ($V)(biased | ($U)$rounder) - ($rounder + $exponent_bias) - $only_where($is_subnormal(x), $fill(64));
-  const $V special = $blend(x == 0, -$infinity, ($V)(($I)x | (x < 0)));
-  return $blend((x > 0) & (x < $infinity), e, special);
+  const $V e = ($V)($logarithmic_bits(x) >> $fraction_bits | ($U)$rounder) - ($rounder + ${exponent_bias + 64});
+  // Only zero and infinity survive scaling. A lane with every bit set is NaN.
+  return ($V)(($I)$blend(x * 0x1p64f == x, (x - 1) * $infinity, e) | ~(x >= 0));
 @end
 
 @inline $V log_of_significand($V x)

@@ -46,6 +46,16 @@ R"template(
     }
     return;
   }
+  tw_index in_order = 1;
+  while (in_order < count && $sort_key(values[in_order - 1]) <= $sort_key(values[in_order])) ++in_order;
+  if (in_order == count) {
+@if finds_positions
+    for (tw_index i = 0; i < count; ++i) to[i] = i;
+@else
+    __builtin_memcpy(to, from, count * $digits);
+@end
+    return;
+  }
   tw_index starts[$digits][256] = {{0}};
   for (tw_index i = 0; i < count; ++i) {
     const $word key = $sort_key(values[i]);

@@ -41,54 +41,35 @@ R"template(
 @inline $V sine_in_quadrant($V r, $U n)
   return $flip_sign($blend((n & 1) == 0, $sin_near_zero(r), $cos_near_zero(r)), ($V)(n << ${bits - 2}));
 
-// sin(x + turns * pi / 2) for |x| >= 1. Of the bits of 2 / pi, those that would only add whole circles to the
-// product with x are skipped, and the next 192 are used.
-@cold double tw_sine_of_large(double x, int turns)
-  static const tw_lanes two_over_pi[] = {
-      0, 0xa2f9836e4e441529, 0xfc2757d1f534ddc0, 0xdb6295993c439041, 0xfe5163abdebbc561, 0xb7246e3a424dd2e0,
-      0x06492eea09d1921c, 0xfe1deb1cb129a73e, 0xe88235f52ebb4484, 0xe99c7026b45f7e41, 0x3991d639835339f4,
-      0x9c845f8bbdf9283b, 0x1ff897ffde05980f, 0xef2f118b5a0a6d1f, 0x6d367ecf27cb09b7, 0x4f463f669e5fea2d,
-      0x7527bac7ebe5f17b, 0x3d0739f78a5292ea, 0x6bfb5fb11f8d5d08, 0x56033046fc7b6bab, 0xf0cfbc209af4361d};
-  const union { double value; tw_lanes bits; } angle = {x};
-  const int exponent = angle.bits >> 52 & 2047, skipped = exponent - 1013;
-  if (exponent == 2047) return x - x;
-  const tw_lanes significand = (angle.bits << 12 >> 12) | 1ul << 52;
-  const tw_lanes* const words = two_over_pi + skipped / 64;
-  tw_lanes window[3];
-  for (int i = 0; i < 3; ++i) window[i] = words[i] << skipped % 64 | words[i + 1] >> 1 >> (63 - skipped % 64);
-  typedef unsigned __int128 wide;
-  wide circles = ((wide)window[0] << 64 | window[1]) * significand + ((wide)window[2] * significand >> 64);
-  if (x < 0) circles = -circles;
-  const tw_lanes n = (tw_lanes)((circles + ((wide)1 << 125)) >> 126) + turns;
-  // What is left of a quadrant, as a signed fraction, in pieces that doubles hold exactly.
-  const __int128 rest = (__int128)(circles << 2);
-  const double high = (tw_index)(rest >> 75), middle = (tw_index)((tw_lanes)(rest >> 22) << 11 >> 11);
-  const double fraction = (high + middle * 0x1p-53) + (int)(rest & 0x3fffff) * 0x1p-75;
-  return $sine_in_quadrant<f64 one>(($V<f64 one>){fraction * 0x1.921fb54442d18p-53}, ($V<u64 one>){n})[0];
-
-// Repairs the lanes that are too large for reduced_angle. Two turns stand for the tangent.
-@cold $V repair_large_angles($V x, $V result, tw_lanes active, int turns)
-  $for_each_active {
-    const double sine = $tw_sine_of_large(x[lane], turns % 2);
-    result[lane] = turns == 2 ? sine / $tw_sine_of_large(x[lane], 1) : sine;
-  }
+@cold $V by_c_library(double (*function)(double), $V x, $V result, tw_lanes active)
+  $for_each_active result[lane] = function(x[lane]);
   return result;
 
-// The repair comes last, so that no branch stands between the work that two such functions share.
-@inline $V with_large_angles($V x, $V result, int turns)
+// Angles too large for reduced_angle go to the C library, which costs a kernel little time to compile.
+// This comes last, so that no branch stands between the work that two such functions share.
+@inline $V with_large_angles(double (*function)(double), $V x, $V result)
   const tw_lanes large = $to_lanes<signed>($abs(x) > $reduction_limit);
-  return __builtin_expect(large != 0, 0) ? $repair_large_angles(x, result, large, turns) : result;
+  return __builtin_expect(large != 0, 0) ? $by_c_library(function, x, result, large) : result;
+
+@declare c_sin as sin
+double sin(double);
+
+@declare c_cos as cos
+double cos(double);
+
+@declare c_tan as tan
+double tan(double);
 
 @inline $V sin($V x)
-  return $with_large_angles(x, $sine_in_quadrant($reduced_angle(x), ($U)$quadrant(x)), 0);
+  return $with_large_angles($c_sin, x, $sine_in_quadrant($reduced_angle(x), ($U)$quadrant(x)));
 
 @inline $V cos($V x)
-  return $with_large_angles(x, $sine_in_quadrant($reduced_angle(x), ($U)$quadrant(x) + 1), 1);
+  return $with_large_angles($c_cos, x, $sine_in_quadrant($reduced_angle(x), ($U)$quadrant(x) + 1));
 
 @inline $V tan($V x)
   const $V r = $reduced_angle(x), square = r * r;
   const $V tangent = $copy_sign($fma(r * square, $tan_series(square), r), r);
-  return $with_large_angles(x, $blend((($U)$quadrant(x) & 1) == 0, tangent, -1 / tangent), 2);
+  return $with_large_angles($c_tan, x, $blend((($U)$quadrant(x) & 1) == 0, tangent, -1 / tangent));
 
 // asin |x| up to 1/2. Above that, half of acos |x|, which is asin sqrt((1 - |x|) / 2).
 @inline $V folded_asin($V x)
