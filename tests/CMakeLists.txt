@@ -41,3 +41,4 @@ add_custom_target(refresh_golden
   COMMAND ${CMAKE_COMMAND} -E env TENWELD_REFRESH_GOLDEN=1 $<TARGET_FILE:kernel_shape_tests> --gtest_filter=Golden.*)
 add_subdirectory(prelude)
 tenweld_tests(prelude prelude_testing)
+tenweld_tests(api)
