@@ -60,12 +60,12 @@ Tensor searchsorted(const Tensor& sorted, const Tensor& values, Side side) {
     fail<ShapeError>("searchsorted", "got the shape {}; it searches a vector", sorted.shape());
   const Dim& length = sorted.shape(0);
   const std::int64_t longest = std::clamp<std::int64_t>(to_ir(length).interval().high, 0, ir::largest_extent);
-  // Position 0 is read only if a symbolic length turns out to be 0.
-  const Tensor from_one = padded_along(sorted, 0, 1, 0);
+  // A symbolic length may turn out to be 0, and the first element is read even then.
+  const Tensor table = length.is_constant() ? sorted : padded_along(sorted, 0, 0, 1);
   Tensor passed = zeros(values.shape(), i64);
   for (auto step = static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(longest)); step > 0; step /= 2) {
     const Tensor candidate = minimum(passed + step, length);
-    const Tensor last = element_at("searchsorted", from_one, candidate);
+    const Tensor last = element_at("searchsorted", table, maximum(candidate - 1, 0));
     passed = where(side == Side::left ? sorts_before(last, values) : !sorts_before(values, last), candidate,
                    passed);
   }

@@ -9,7 +9,9 @@
 #include <tenweld/indexing.h>
 #include <tenweld/linalg.h>
 #include <tenweld/manipulation.h>
+#include <tenweld/module.h>
 #include <tenweld/nn.h>
+#include <tenweld/optimizer.h>
 #include <tenweld/options.h>
 #include <tenweld/print.h>
 #include <tenweld/random.h>

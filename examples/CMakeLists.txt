@@ -1,0 +1,14 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+foreach(source ${sources})
+  cmake_path(GET source STEM program)
+  add_executable(${program} ${source})
+  target_link_libraries(${program} PRIVATE tenweld::tenweld)
+endforeach()
+
+if(TENWELD_BUILD_TESTS)
+  # These need no input, and fail if their own check does.
+  foreach(program demo embedding matmul randn symbolic_shapes)
+    add_test(NAME example.${program} COMMAND ${program})
+    set_tests_properties(example.${program} PROPERTIES LABELS examples)
+  endforeach()
+endif()
