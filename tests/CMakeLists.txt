@@ -42,3 +42,4 @@ add_custom_target(refresh_golden
 add_subdirectory(prelude)
 tenweld_tests(prelude prelude_testing)
 tenweld_tests(api)
+add_subdirectory(docs)

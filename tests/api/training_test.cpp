@@ -147,7 +147,7 @@ TEST(Training, AResumedRunHasTheSameBits) {
     return values(model.layer.weight);
   };
   const TemporaryFolder folder;
-  const std::string path = folder / "checkpoint.safetensors";
+  const std::string path = folder.path() / "checkpoint.safetensors";
   const Noisy unbroken;
   const AdamW first(unbroken);
   advance(unbroken, first);
