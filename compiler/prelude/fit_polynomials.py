@@ -39,8 +39,12 @@ def alternating_peaks(errors: list[mpf], count: int, least: mpf) -> list[int]:
     return peaks
 
 
-def weighted_errors(coefficients: list[mpf], points: list[mpf], values: list[mpf], weights: list[mpf]) -> list[mpf]:
-    return [(mp.polyval(coefficients[::-1], x) - y) * w for x, y, w in zip(points, values, weights, strict=True)]
+def weighted_errors(
+    coefficients: list[mpf], points: list[mpf], values: list[mpf], weights: list[mpf]
+) -> list[mpf]:
+    return [
+        (mp.polyval(coefficients[::-1], x) - y) * w for x, y, w in zip(points, values, weights, strict=True)
+    ]
 
 
 def remez(points: list[mpf], values: list[mpf], weights: list[mpf], count: int) -> list[mpf]:
@@ -74,7 +78,9 @@ def solve(fit: Fit, precision: str) -> tuple[list[mpf], mpf]:
         else:
             # Once the weights are steep, the exchange may fail to better the fit that it made before.
             choices = [remez(points, values, weights, fit.degree + 1 - power)] + ([rest] if rest else [])
-            exact, *rest = min(choices, key=lambda c: max(map(abs, weighted_errors(c, points, values, weights))))
+            exact, *rest = min(
+                choices, key=lambda c: max(map(abs, weighted_errors(c, points, values, weights)))
+            )
         with mp.workprec(SIGNIFICAND_BITS[precision]):
             coefficients.append(+exact)
         values = [(y - coefficients[-1]) / x for x, y in zip(points, values)]
@@ -127,12 +133,22 @@ def fits(precision: str) -> dict[str, Fit]:
             mp.exp, lambda r: mp.exp(-r), -padded_half_ln2, padded_half_ln2, degree(6, 11), (1, 1)
         ),
         "expm1_series": Fit(
-            lambda r: (mp.expm1(r) - r) / r**2, lambda r: r**2 / mp.expm1(r), -half_ln2, half_ln2, degree(4, 9)
+            lambda r: (mp.expm1(r) - r) / r**2,
+            lambda r: r**2 / mp.expm1(r),
+            -half_ln2,
+            half_ln2,
+            degree(4, 9),
         ),
         "sinh_series": odd_series(mp.sinh, half_ln2, degree(1, 4)),
-        "cosh_series": Fit(lambda z: (mp.cosh(mp.sqrt(z)) - 1) / z, lambda z: z, 0, half_ln2**2, degree(2, 4)),
+        "cosh_series": Fit(
+            lambda z: (mp.cosh(mp.sqrt(z)) - 1) / z, lambda z: z, 0, half_ln2**2, degree(2, 4)
+        ),
         "erf_exponent": Fit(
-            lambda a: -mp.log(mp.erfc(a)) / a - 1, lambda a: a * mp.erfc(a) / mp.erf(a), 0, pick(4, 6), degree(7, 22)
+            lambda a: -mp.log(mp.erfc(a)) / a - 1,
+            lambda a: a * mp.erfc(a) / mp.erf(a),
+            0,
+            pick(4, 6),
+            degree(7, 22),
         ),
         "erfc_excess": erfc_excess(
             pick(0, 0.5), pick(10.25, 27.5), pick(1.7724539041519165, 1.772453850905516), degree(8, 24)
@@ -152,7 +168,12 @@ def fits(precision: str) -> dict[str, Fit]:
         ),
         "sin_series": odd_series(mp.sin, quarter_pi, degree(2, 5)),
         "cos_series": Fit(
-            lambda z: mp.cos(mp.sqrt(z)), lambda z: 1 / mp.cos(mp.sqrt(z)), 0, quarter_pi**2, degree(3, 7), (1,)
+            lambda z: mp.cos(mp.sqrt(z)),
+            lambda z: 1 / mp.cos(mp.sqrt(z)),
+            0,
+            quarter_pi**2,
+            degree(3, 7),
+            (1,),
         ),
         "tan_series": odd_series(mp.tan, quarter_pi, degree(5, 13)),
         "asin_series": odd_series(mp.asin, 0.5, degree(4, 11)),
@@ -173,7 +194,9 @@ def main() -> None:
     for name in by_precision["f32"]:
         text += f"\n@polynomial {name}\n"
         # Degree 0 marks a precision that does not use the polynomial.
-        text += "".join(section(table[name], key) for key, table in by_precision.items() if table[name].degree > 0)
+        text += "".join(
+            section(table[name], key) for key, table in by_precision.items() if table[name].degree > 0
+        )
     (Path(__file__).parent / "templates" / "polynomials.inc").write_text(text + ')template"\n')
 
 

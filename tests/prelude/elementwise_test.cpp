@@ -161,6 +161,22 @@ TEST(Avx512, EveryOpCompiles) {
   }
 }
 
+// A vector of 64-bit integers is divided as floats only if no lane is large, which mixed values seldom allow.
+TEST_P(Elementwise, DividesWholeVectorsOfSmallIntegers) {
+  for (const DType dtype : {DType::i64, DType::u64}) {
+    std::vector<Values> operands = operand_values({dtype, dtype}, 2000);
+    for (Values& values : operands) {
+      for (std::size_t i = 0; i < values.size(); ++i) {
+        const auto shift = 10 + (i / 8 % 5);
+        values[i].bits = dtype == DType::i64 ? values[i].as_integer() >> shift : values[i].bits >> shift;
+      }
+    }
+    Program program(GetParam());
+    program.add_elementwise(Op::floor_divide, {dtype, 4}, dtype);
+    expect_right({Op::floor_divide, dtype, dtype}, 4, operands, run(program, 0, operands, dtype), false);
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(, Elementwise, testing::ValuesIn(machines()));
 
 }  // namespace

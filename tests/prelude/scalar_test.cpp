@@ -21,14 +21,19 @@ bool sorts_before(const Literal& a, const Literal& b) {
   return a.as_double() < b.as_double() || (std::isnan(b.as_double()) && !std::isnan(a.as_double()));
 }
 
-// Mixed values; few values; values that differ in their low bits only; rising; falling.
+// Mixed values; few values; values that differ in their low bits only; rising; falling; values whose leading
+// bytes repeat one another, so that they leave more ties than they seem to.
 Values sort_input(DType dtype, int count, int kind) {
   Values values = random_values(dtype, count, count);
   for (int i = 0; i < count; ++i) {
     if (kind == 1) values[i] = values[values[i].bits % std::min(count, 3)];
     if (kind == 2 && dtype != DType::boolean) values[i].bits = (values[0].bits & ~127UL) | (i * 37 % 128);
+    if (kind == 5 && ir::size_of(dtype) >= 4) {
+      const std::uint64_t repeated = (values[i].bits >> 8) % 23 * 0x0101010101010100;
+      values[i].bits = (repeated | (values[i].bits & 255)) & (~0UL >> (64 - 8 * ir::size_of(dtype)));
+    }
   }
-  if (kind >= 3) std::ranges::sort(values, sorts_before);
+  if (kind == 3 || kind == 4) std::ranges::sort(values, sorts_before);
   if (kind == 4) std::ranges::reverse(values);
   return values;
 }
@@ -62,8 +67,8 @@ TEST(Sort, IsStableWithNanLastAndZerosEqual) {
     }
   }
   for (const DType dtype : all_dtypes()) {
-    for (const int count : {0, 1, 2, 7, 32, 33, 100, 3000}) {
-      for (int kind = 0; kind < 5; ++kind) {
+    for (const int count : {0, 1, 2, 7, 32, 33, 64, 65, 128, 129, 3000}) {
+      for (int kind = 0; kind < 6; ++kind) {
         SCOPED_TRACE(fmt::format("{} of {}, kind {}", count, ir::name(dtype), kind));
         check_sort(program, 2 * static_cast<int>(dtype), dtype, sort_input(dtype, count, kind));
       }

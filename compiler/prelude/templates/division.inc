@@ -5,6 +5,11 @@ R"template(
 @inline $V quotient_by_floats($V a, $V b)
 @if size <= 2
   return $convert($convert<i32>($floor<f32>($convert<f32>(a) / $convert<f32>(b))));
+@elif size == 8
+  // Only AVX-512 converts these; the rounder does it for values below 2^51.
+  const $V<f64> rounder = $rounder<f64>;
+  const $V<f64> dividend = ($V<f64>)(($U)a + ($U)rounder) - rounder, divisor = ($V<f64>)(($U)b + ($U)rounder) - rounder;
+  return ($V)(($U)($floor<f64>(dividend / divisor) + rounder) - ($U)rounder);
 @elif unsigned
   return $convert($convert<f64>(a) / $convert<f64>(b));
 @else
@@ -36,10 +41,10 @@ R"template(
   const $I traps = b == 0;
 @end
   const $V divisor = $blend(traps, $fill(1), b);
-@if lanes == 1 || size == 8 && !avx512
+@if lanes == 1
   const $V quotient = $quotient_by_integers(a, divisor);
 @elif size == 8
-  const int is_wide = $any(($U)($abs(a) | $abs(b)) >> 52 != 0);
+  const int is_wide = $any(($U)($abs(a) | $abs(b)) >> 51 != 0);
   const $V quotient = is_wide ? $quotient_by_integers(a, divisor) : $quotient_by_floats(a, divisor);
 @else
   const $V quotient = $quotient_by_floats(a, divisor);
