@@ -401,7 +401,7 @@ TensorFunction from_python(const nb::callable& function) {
     const nb::gil_scoped_acquire gil;
     std::vector<Tensor> outputs(1);
     const nb::object result = function(inputs);
-    if (load(result, outputs[0])) return outputs;
+    if (!nb::isinstance<nb::tuple>(result) && load(result, outputs[0])) return outputs;
     throw TypeError(fmt::format("grad: the function returned this {}, not an array; for a pair, pass has_aux",
                                 nb::inst_name(result).c_str()));
   };

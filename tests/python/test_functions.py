@@ -162,7 +162,7 @@ def test_random():
         (lambda: tw.zeros(-1), ValueError, "-1"),
         (lambda: tw.pad(A, 1, "mean"), ValueError, "'mean'.*'edge'"),
         (lambda: tw.pad(A, [(1, 2, 3)]), ValueError, "widths"),
-        (lambda: tw.eval(tw.arange(2**50)), MemoryError, r"\d"),
+        (lambda: tw.eval(tw.arange(2**46)), MemoryError, r"\d"),
     ],
 )
 def test_errors(call, error, message):
