@@ -140,6 +140,25 @@ nb::object item(const Tensor& x, const char* use) {
   return to_python_values(x, use).attr("item")();
 }
 
+std::string values_text(const Tensor& x, std::size_t indent) {
+  if (x.is_traced()) return "traced";
+  std::string text = unlocked([&] { return to_string(x, static_cast<int>(indent)); });
+  for (const auto& [word, capital] : {std::pair{"true", 'T'}, {"false", 'F'}}) {
+    for (auto at = text.find(word); at != std::string::npos; at = text.find(word, at)) text[at] = capital;
+  }
+  return text;
+}
+
+std::string represent(const Array& self) {
+  const std::string_view name = self.is_variable() ? "Variable(" : "Array(";
+  const Tensor x = self.value();
+  const std::string values = values_text(x, name.size());
+  const bool shows_shape = x.is_traced() || x.size() == 0 || values.find("...") != std::string::npos;
+  return fmt::format("{}{}, {}dtype={})", name, values,
+                     shows_shape ? fmt::format("shape={}, ", nb::repr(dump(x.shape())).c_str()) : "",
+                     python_name(x.dtype()));
+}
+
 void bind_values(nb::class_<Array>& type) {
   type.def("item", [](const Tensor& x) { return Typed<nb::any>(item(x, "item()")); })
       .def("tolist",
@@ -147,6 +166,8 @@ void bind_values(nb::class_<Array>& type) {
       .def("__bool__", [](const Tensor& x) { return nb::bool_(item(x, "a branch or bool()")); })
       .def("__int__", [](const Tensor& x) { return nb::int_(item(x, "int()")); })
       .def("__float__", [](const Tensor& x) { return nb::float_(item(x, "float()")); })
+      .def("__complex__",
+           [](const Tensor& x) { return Typed<nb::any>(nb::builtins()["complex"](item(x, "complex()"))); })
       .def("__index__",
            [](const Tensor& x) {
              if (is_integer(x.dtype()) && x.ndim() == 0)
@@ -159,21 +180,21 @@ void bind_values(nb::class_<Array>& type) {
              if (nb::len(format) == 0) return nb::str(self);
              return nb::str(item(as_array(self)->value(), "a format").attr("__format__")(format));
            })
-      .def("__repr__", [](const Array& self) {
-        const std::string_view name = self.is_variable() ? "Variable(" : "Array(";
+      .def("__repr__", represent)
+      .def("__str__", [](const Array& self) {
         const Tensor x = self.value();
-        const std::string values =
-            x.is_traced() ? "traced" : unlocked([&] { return to_string(x, static_cast<int>(name.size())); });
-        const bool shows_shape = x.is_traced() || x.size() == 0 || values.find("...") != std::string::npos;
-        return fmt::format("{}{}, {}dtype={})", name, values,
-                           shows_shape ? fmt::format("shape={}, ", nb::repr(dump(x.shape())).c_str()) : "",
-                           python_name(x.dtype()));
+        return x.is_traced() ? represent(self) : values_text(x, 0);
       });
-  def(type, "__str__", [](const Tensor& x) { return to_string(x); });
 }
 
 int get_buffer(PyObject* self, Py_buffer* buffer, int flags) {
   buffer->obj = nullptr;
+  // torch.asarray would read raw bytes as a flat float32 array, whatever they hold.
+  if ((flags & PyBUF_FORMAT) == 0) {
+    PyErr_SetString(PyExc_BufferError,
+                    "an Array is not read as raw bytes; pass memoryview(x) or numpy.asarray(x)");
+    return -1;
+  }
   // Through a bound method, so that nanobind translates the errors.
   const nb::object array = nb::steal(PyObject_CallMethod(self, "__array__", nullptr));
   return array.is_valid() ? PyObject_GetBuffer(array.ptr(), buffer, flags) : -1;
@@ -273,9 +294,9 @@ void Array::assign(const Tensor& value) {
 }
 
 Array* as_array(nb::handle object) {
-  return PyObject_TypeCheck(object.ptr(), array_type) != 0 && nb::inst_ready(object)
-             ? nb::inst_ptr<Array>(object)
-             : nullptr;
+  if (PyObject_TypeCheck(object.ptr(), array_type) == 0) return nullptr;
+  if (!nb::inst_ready(object)) throw TypeError("an array was used before its __init__ ran");
+  return nb::inst_ptr<Array>(object);
 }
 
 nb::object wrap(Tensor tensor) {

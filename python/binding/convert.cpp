@@ -31,13 +31,13 @@ std::int64_t to_integer(nb::handle object, PyObject* overflow) {
 }
 
 // What nested sequences hold. Each kind outranks those before it.
-enum class Contents : std::uint8_t { numbers, others, arrays };
+enum class Contents : std::uint8_t { nothing, integers, floats, others, arrays };
 
 Contents contents_of(nb::handle object, int depth = 0) {
-  if (is_number(object)) return Contents::numbers;
+  if (is_number(object)) return PyLong_Check(object.ptr()) ? Contents::integers : Contents::floats;
   if (!is_sequence(object)) return as_array(object) != nullptr ? Contents::arrays : Contents::others;
   if (depth == max_rank) throw ShapeError(fmt::format("asarray: the lists nest more than {} deep", max_rank));
-  Contents contents = Contents::numbers;
+  Contents contents = Contents::nothing;
   for (const nb::handle item : object) contents = std::max(contents, contents_of(item, depth + 1));
   return contents;
 }
@@ -55,13 +55,16 @@ Tensor from_values(nb::handle object, std::optional<DType> dtype) {
       return stack(items);
     });
   }
+  if (!dtype && (contents == Contents::nothing || contents == Contents::floats)) dtype = f32;
   const nb::object wanted = dtype ? to_numpy_dtype(*dtype == bf16 ? f64 : *dtype) : nb::none();
   const nb::object values = numpy().attr("array")(object, wanted);
+  const char kind = nb::cast<char>(values.attr("dtype").attr("kind"));
+  if (!dtype && contents == Contents::integers && (kind == 'f' || kind == 'O')) {
+    throw std::overflow_error(
+        "asarray: no integer dtype holds all of these Python ints; state a float dtype");
+  }
   ForeignArray array;
   array.read(values);
-  if (!dtype && contents == Contents::numbers && array.view().dtype == f64) {
-    array.read(values.attr("astype")(python_name(f32)));
-  }
   return array.copy();
 }
 

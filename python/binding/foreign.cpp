@@ -170,6 +170,11 @@ void ForeignArray::read_numpy(nb::handle array) {
 }
 
 void ForeignArray::read_dlpack(nb::handle object) {
+  // PyTorch may keep a negation pending, and exports the memory without it.
+  if (has_method(object, "is_neg") && nb::cast<bool>(object.attr("is_neg")())) {
+    is_copy_ = true;
+    return read_dlpack(object.attr("resolve_neg")());
+  }
   // Asked here, since nanobind would swallow the producer's reason for a refusal.
   nb::object capsule;
   try {

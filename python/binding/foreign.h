@@ -22,7 +22,7 @@ class ForeignArray {
     return {data_, dtype_, {shape_.data(), rank_}, {strides_.data(), is_row_major_ ? 0 : rank_}};
   }
   [[nodiscard]] const nb::object& owner() const { return owner_; }
-  // True if the bytes were swapped, or the strides were no whole elements.
+  // True if the memory could not be used as it lay, as when its bytes were swapped.
   [[nodiscard]] bool is_copy() const { return is_copy_; }
 
   [[nodiscard]] Tensor copy() const;

@@ -335,7 +335,7 @@ void bind_manipulation(nb::module_& m) {
       [](const Tensor& x, const Shape& shape, std::optional<bool> /*copy*/) { return reshape(x, shape); },
       "x"_a, "shape"_a, nb::kw_only(), "copy"_a = nb::none());
   def(m, "expand_dims", expand_dims, "x"_a, "axis"_a = 0);
-  def(m, "permute_dims", permute_dims, "x"_a, "axes"_a);
+  def(m, "permute_dims", transpose, "x"_a, "axes"_a);
   def(m, "transpose", transpose, "x"_a, "axes"_a = nb::none());
   def(m, "moveaxis", moveaxis, "x"_a, "source"_a, "destination"_a);
   def(m, "broadcast_to", broadcast_to, "x"_a, "shape"_a);

@@ -116,6 +116,7 @@ def test_attributes_and_methods():
 
 def test_python_values():
     assert (bool(tw.asarray(0.0)), int(tw.asarray(-2.5)), float(tw.asarray(3))) == (False, -2, 3.0)
+    assert complex(tw.asarray(2.0)) == 2 + 0j
     assert [10, 20][tw.asarray(1)] == 20
     assert f"{tw.asarray(0.25):.1e}" == "2.5e-01"
     assert tw.asarray([1.5], dtype=tw.bfloat16).tolist() == [1.5]
@@ -129,7 +130,7 @@ def test_python_values():
 
 def test_repr():
     assert repr(tw.asarray([[1, 2], [3, 4]])) == "Array([[1, 2],\n       [3, 4]], dtype=int64)"
-    assert repr(tw.Variable([True])).startswith("Variable([")
+    assert repr(tw.Variable([False, False])) == "Variable([False, False], dtype=bool)"
     assert repr(tw.asarray(np.zeros(10**5, np.float32))).endswith("shape=(100000,), dtype=float32)")
     assert str(tw.asarray([1, 2])) == "[1, 2]"
 
@@ -159,6 +160,9 @@ def test_asarray_refuses():
         (np.zeros((1,) * 17), ValueError, "17 axes"),
         (np.ones(2, complex), TypeError, "complex128"),
         (["a"], TypeError, "not supported"),
+        ([2**63, -1], OverflowError, "no integer dtype"),
+        (2**64, OverflowError, "no integer dtype"),
+        (tw.Array.__new__(tw.Array), TypeError, "__init__"),
         ({}, TypeError, "dict"),
     ]:
         with pytest.raises(error, match=message):

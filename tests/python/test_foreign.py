@@ -72,6 +72,24 @@ def test_swapped_bytes_and_packed_fields_are_converted():
             tw.asarray(source, copy=False)
 
 
+def test_a_pending_negation_is_applied():
+    class Negated(OnlyDLPack):
+        def is_neg(self):
+            return True
+
+        def resolve_neg(self):
+            return OnlyDLPack(-self.array)
+
+    assert twice(Negated(np.ones(2))).tolist() == [-2, -2]
+
+
+def test_raw_bytes_need_a_memoryview():
+    x = tw.asarray([1, 2], dtype=tw.uint8)
+    assert np.frombuffer(memoryview(x), np.uint8).tolist() == [1, 2]
+    with pytest.raises(BufferError, match="memoryview"):
+        np.frombuffer(x, np.uint8)
+
+
 def test_other_sources():
     assert_same(tw.asarray(array.array("h", [1, -2])), np.int16([1, -2]))
     assert_same(tw.from_dlpack(OldDLPack(np.arange(3))), np.arange(3))
