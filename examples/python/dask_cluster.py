@@ -25,7 +25,7 @@ def main() -> None:
     rows = generator.standard_normal((count, 64), dtype=np.float32)
     weights = generator.standard_normal((64, 64), dtype=np.float32) / 8
 
-    with Client(n_workers=2, threads_per_worker=1, dashboard_address=None) as client:
+    with Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as client:
         blocks = da.from_array(rows, chunks=(count // 8, -1))
         scores = blocks.map_blocks(score_block, weights=tw.asarray(weights), meta=rows[:0]).compute()
         print("Tenweld's threads in each worker:", list(client.run(tw.threads).values()))

@@ -165,7 +165,7 @@ void bind_values(nb::class_<Array>& type) {
            [](const Tensor& x) { return Typed<nb::any>(to_python_values(x, "tolist()").attr("tolist")()); })
       .def("__bool__", [](const Tensor& x) { return nb::bool_(item(x, "a branch or bool()")); })
       .def("__int__", [](const Tensor& x) { return nb::int_(item(x, "int()")); })
-      .def("__float__", [](const Tensor& x) { return nb::float_(item(x, "float()")); })
+      .def("__float__", [](const Tensor& x) { return nb::float_(item(x, "a Python float")); })
       .def("__complex__",
            [](const Tensor& x) { return Typed<nb::any>(nb::builtins()["complex"](item(x, "complex()"))); })
       .def("__index__",

@@ -166,6 +166,13 @@ bool load(nb::handle object, DType& result) {
   return true;
 }
 
+bool load(nb::handle object, double& result) {
+  if (PyNumber_Check(object.ptr()) == 0) return false;
+  result = PyFloat_AsDouble(object.ptr());
+  if (result == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
+  return true;
+}
+
 bool load(nb::handle object, Dim& result) {
   if (PyIndex_Check(object.ptr()) == 0) return false;
   result = to_integer(object, PyExc_OverflowError);

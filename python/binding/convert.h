@@ -41,6 +41,7 @@ Enum choose(const char* what, std::string_view given, std::initializer_list<std:
 // False if the object is of another kind. These throw if it is of the right kind, but unusable.
 bool load(nb::handle object, Tensor& result);
 bool load(nb::handle object, DType& result);
+bool load(nb::handle object, double& result);
 bool load(nb::handle object, Dim& result);
 bool load(nb::handle object, Shape& result);
 bool load(nb::handle object, Axes& result);
@@ -48,6 +49,7 @@ bool load(nb::handle object, Subscripts& result);
 bool load(nb::handle object, Device& result);
 
 inline nb::object dump(Tensor tensor) { return wrap(std::move(tensor)); }
+inline nb::object dump(double value) { return nb::float_(value); }
 nb::object dump(DType dtype);
 nb::object dump(const Dim& size);
 nb::object dump(const Shape& shape);
@@ -98,16 +100,17 @@ void def(Scope& scope, const char* name, Function function, const Extra&... extr
 
 }  // namespace tenweld::python
 
-#define TENWELD_CASTER(Type, accepted, given)                                                    \
-  template <>                                                                                    \
-  struct nanobind::detail::type_caster<tenweld::Type> : tenweld::python::Caster<tenweld::Type> { \
-    static constexpr auto Name = io_name(accepted, given);                                       \
+#define TENWELD_CASTER(Type, accepted, given)                                  \
+  template <>                                                                  \
+  struct nanobind::detail::type_caster<Type> : tenweld::python::Caster<Type> { \
+    static constexpr auto Name = io_name(accepted, given);                     \
   }
 
-TENWELD_CASTER(Tensor, "tenweld._types.ArrayLike", "tenweld._core.Array");
-TENWELD_CASTER(DType, "tenweld._types.DTypeLike", "tenweld._core.DType");
-TENWELD_CASTER(Dim, "typing.SupportsIndex", "int");
-TENWELD_CASTER(Shape, "tenweld._types.ShapeLike", "tuple[int, ...]");
-TENWELD_CASTER(Axes, "tenweld._types.ShapeLike", "tuple[int, ...]");
-TENWELD_CASTER(Subscripts, "object", "object");
-TENWELD_CASTER(python::Device, "str", "str");
+TENWELD_CASTER(tenweld::Tensor, "tenweld._types.ArrayLike", "tenweld._core.Array");
+TENWELD_CASTER(tenweld::DType, "tenweld._types.DTypeLike", "tenweld._core.DType");
+TENWELD_CASTER(tenweld::Dim, "typing.SupportsIndex", "int");
+TENWELD_CASTER(tenweld::Shape, "tenweld._types.ShapeLike", "tuple[int, ...]");
+TENWELD_CASTER(tenweld::Axes, "tenweld._types.ShapeLike", "tuple[int, ...]");
+TENWELD_CASTER(tenweld::Subscripts, "object", "object");
+TENWELD_CASTER(tenweld::python::Device, "str", "str");
+TENWELD_CASTER(double, "float", "float");  // so that a traced float gets its own message

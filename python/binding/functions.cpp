@@ -75,7 +75,11 @@ Tensor range(nb::handle first, nb::handle second, nb::handle step, OptionalDType
   const nb::int_ zero(0);
   const nb::handle start = second.is_none() ? nb::handle(zero) : first;
   const nb::handle stop = second.is_none() ? first : second;
-  if (Dim from, to, by; nb::try_cast(start, from) && nb::try_cast(stop, to) && nb::try_cast(step, by)) {
+  // An int that is too large must fail, and not pass for a float.
+  const auto integer = [](nb::handle number, Dim& result) {
+    return PyLong_Check(number.ptr()) ? load(number, result) : nb::try_cast(number, result);
+  };
+  if (Dim from, to, by; integer(start, from) && integer(stop, to) && integer(step, by)) {
     return unlocked([&] { return arange(from, to, by.value(), dtype.value_or(i64)); });
   }
   const auto real = [](nb::handle number) { return static_cast<double>(nb::float_(number)); };

@@ -159,6 +159,7 @@ def test_random():
         (lambda: tw.sum(A, axis=2**40), tw.AxisError, "out of range"),
         (lambda: tw.bitwise_and(A, A), TypeError, "bitwise_and"),
         (lambda: tw.exp(A * 1j), TypeError, "complex64"),
+        (lambda: tw.arange(0, 2**63 + 5, 2**62), OverflowError, "int"),
         (lambda: tw.zeros(-1), ValueError, "-1"),
         (lambda: tw.pad(A, 1, "mean"), ValueError, "'mean'.*'edge'"),
         (lambda: tw.pad(A, [(1, 2, 3)]), ValueError, "widths"),

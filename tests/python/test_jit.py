@@ -127,6 +127,7 @@ def test_code_that_branches_on_a_size_stays_right():
     [
         (lambda x, s: x if x.sum() > 0 else -x, "branch.*tenweld.where"),
         (lambda x, s: x * math.exp(s), "static_argnames"),
+        (lambda x, s: tw.linspace(0, s, 3), "static_argnames"),
         (lambda x, s: np.exp(x), "NumPy needs a value"),
         (lambda x, s: x[: x.argmax()], "slice's bound"),
         (lambda x, s: x[x > 0], "trace|compile"),
