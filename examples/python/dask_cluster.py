@@ -1,7 +1,5 @@
 """Scores `size` rows of a Dask array on a cluster of two processes. It needs `dask` and `distributed`."""
 
-from typing import Any
-
 import dask.array as da
 import numpy as np
 from distributed import Client
@@ -15,10 +13,6 @@ def score(rows: tw.Array, weights: tw.Array) -> tw.Array:
     return tw.nn.softmax(tw.nn.layer_norm(rows) @ weights, axis=-1)
 
 
-def score_block(rows: Any, weights: Any) -> Any:
-    return np.asarray(score(rows, weights))
-
-
 def main() -> None:
     count = read_size(__doc__, 20_000)
     generator = np.random.default_rng(0)
@@ -27,7 +21,7 @@ def main() -> None:
 
     with Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as client:
         blocks = da.from_array(rows, chunks=(count // 8, -1))
-        scores = blocks.map_blocks(score_block, weights=tw.asarray(weights), meta=rows[:0]).compute()
+        scores = blocks.map_blocks(score, weights=tw.asarray(weights), dtype=np.float32).compute()
         print("Tenweld's threads in each worker:", list(client.run(tw.threads).values()))
 
     np.testing.assert_allclose(scores, score(rows, weights), rtol=1e-5)

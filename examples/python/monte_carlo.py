@@ -24,6 +24,7 @@ def simulate(paths: int, volatility: float) -> Any:
 
 def main() -> None:
     paths, volatility = read_size(__doc__, 10_000_000), 0.2
+    tw.random.seed(0)
     generator = np.random.default_rng(0)
     expected, actual = race(
         lambda: price(np, generator.standard_normal(paths, dtype=np.float32), volatility),

@@ -120,7 +120,7 @@ void bind_random(nb::module_ m) {
         new (&self) Generator(restored);
       });
 
-  m.def("seed", seed, "seed"_a, "Restarts the default generator, which starts with seed 0.");
+  m.def("seed", seed, "seed"_a, "Restarts the default generator, whose first seed is random.");
   for (const auto& [name, draw] : Table<decltype(randn)>{{"normal", randn}, {"uniform", rand}}) {
     def(
         m, name,

@@ -44,6 +44,17 @@ print(started.wait())
     assert run_python("-c", script) == "True\n"
 
 
+def test_processes_draw_alike_only_when_seeded(run_python):
+    script = """
+import tenweld as tw
+print(tw.random.uniform(4))
+tw.random.seed(1)
+print(tw.random.uniform(4))
+"""
+    one, other = (run_python("-c", script).splitlines() for _ in range(2))
+    assert one[0] != other[0] and one[1] == other[1]
+
+
 def test_a_bad_variable_is_named(run_python):
     script = """
 import tenweld as tw
