@@ -165,7 +165,7 @@ class Expander {
 
   std::string definition(const Template& source, const std::string& name, const Scope& scope) {
     if (source.kind == Template::Kind::declaration) return block(source.body, scope);
-    if (source.kind == Template::Kind::polynomial) return horner(source, scope);
+    if (source.kind == Template::Kind::polynomial) return polynomial(source, scope);
     const std::string_view linkage = source.kind == Template::Kind::inlined ? "$TW_INLINE"
                                      : source.kind == Template::Kind::cold  ? "$TW_COLD"
                                                                             : "$TW_FUNCTION";
@@ -174,15 +174,34 @@ class Expander {
     return fmt::format("{} {{\n{}}}\n", head, block(source.body, scope));
   }
 
-  std::string horner(const Template& source, const Scope& scope) {
+  // One long chain of multiply-adds leaves the processor waiting, so a long polynomial runs its odd and even
+  // terms side by side. The two lowest terms, which decide the rounding error, always come last.
+  std::string polynomial(const Template& source, const Scope& scope) {
+    constexpr int longest_chain = 9;
     const std::string list = block(source.body, scope);
     const auto coefficients = split_at_commas(list);
-    std::string text =
-        fmt::format("$TW_INLINE $V $self($V x) {{\n  $V sum = $fill({});\n", coefficients.back());
-    for (std::size_t power = coefficients.size() - 1; power-- > 0;) {
-      text += fmt::format("  sum = $fma(sum, x, $fill({}));\n", coefficients[power]);
+    const int degree = static_cast<int>(coefficients.size()) - 1;
+    std::string body;
+    // Multiplies `sum` by `factor` and adds the next lower coefficient, down to the one at `lowest`.
+    const auto descend = [&](std::string_view sum, std::string_view factor, int from, int lowest, int step) {
+      for (int power = from - step; power >= lowest; power -= step) {
+        body += fmt::format("  {0} = $fma({0}, {1}, $fill({2}));\n", sum, factor, coefficients[power]);
+      }
+    };
+    const auto chain = [&](std::string_view sum, std::string_view factor, int from, int lowest, int step) {
+      body += fmt::format("  $V {} = $fill({});\n", sum, coefficients[from]);
+      descend(sum, factor, from, lowest, step);
+    };
+    if (degree <= longest_chain) {
+      chain("sum", "x", degree, 0, 1);
+    } else {
+      body += "  const $V square = x * x;\n";
+      chain("even", "square", degree - (degree % 2), 2, 2);
+      chain("odd", "square", degree - 1 + (degree % 2), 3, 2);
+      body += "  $V sum = $fma(odd, x, even);\n";
+      descend("sum", "x", 2, 0, 1);
     }
-    return line(text + "  return sum;\n}\n", scope);
+    return line(fmt::format("$TW_INLINE $V $self($V x) {{\n{}  return sum;\n}}\n", body), scope);
   }
 
   const ir::Target& target_;

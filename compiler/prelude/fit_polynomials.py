@@ -125,10 +125,19 @@ def fits(precision: str) -> dict[str, Fit]:
         return int(pick(single, double))
 
     half_ln2 = 0.3467
+    lowering = pick(2**-32, 2**-64)
     padded_half_ln2 = 0.3476  # pow adds the low part of its exponent after reducing
     quarter_pi = pick(0.792, 0.7856)  # the quadrant of a large angle is found a little off
     return {
         "exp_series": Fit(mp.exp, lambda r: mp.exp(-r), -half_ln2, half_ln2, degree(5, 11), (1,)),
+        "lowered_exp_series": Fit(
+            lambda r: mp.exp(r) * lowering,
+            lambda r: mp.exp(-r) / lowering,
+            -half_ln2,
+            half_ln2,
+            degree(5, 11),
+            (lowering,),
+        ),
         "precise_exp_series": Fit(
             mp.exp, lambda r: mp.exp(-r), -padded_half_ln2, padded_half_ln2, degree(6, 11), (1, 1)
         ),

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <functional>
 #include <map>
+#include <numbers>
 
 #include "tests/prelude/support/expected.h"
 #include "tests/prelude/support/program.h"
@@ -158,6 +159,20 @@ TEST(Avx512, EveryOpCompiles) {
   EXPECT_NE(runtime::assembly(program.source(), machine.target).find("vscalefps"), std::string::npos);
   for (const std::string& compiler : other_compilers()) {
     run_compiler(compiler, program.source(), "-march=x86-64-v4 -fsyntax-only");
+  }
+}
+
+// Here nearly all of an angle cancels, so an error in pi shows most.
+TEST(MathFunctions, ReduceAnglesNextToEveryMultipleOfHalfPi) {
+  Values angles;
+  for (int multiple = 0; multiple < 96 * 1024; ++multiple) {
+    angles.push_back(Literal::from_double(DType::f32, multiple * std::numbers::pi / 2));
+  }
+  for (const Machine& machine : jit_machines()) {
+    Program program(machine);
+    program.add_elementwise(Op::tan, {DType::f32, 16}, DType::f32);
+    expect_right({Op::tan, DType::f32, DType::f32}, 16, {angles}, run(program, 0, {angles}, DType::f32),
+                 false);
   }
 }
 

@@ -26,9 +26,16 @@ R"template(
   const $V n = $nearest_exponent(x);
   return $scale($exp_series($limit_magnitude($exp_remainder(x, n), $fill(1))), n);
 @else
-  x = $clamp(x, $exp_lowest, $exp_highest);
-  const $V n = $nearest_exponent(x);
-  return $scale($exp_series($exp_remainder(x, n)), n);
+  // The series gives e^r / 2^bits, so one normal power of two also reaches the subnormals. Only the top of the range
+  // needs a second factor.
+  x = $larger($exp_lowest, x);
+  const $V shift = $rounder + ${exponent_bias + bits}, biased = $fma(x, $log2_e, shift);
+  const $V series = $lowered_exp_series($exp_remainder(x, biased - shift));
+  const $V result = series * ($V)(($U)biased << $fraction_bits);
+  const $I is_large = x > $by_precision(64, 660);
+  if (!$rarely_any(is_large)) return result;
+  const $V large = series * ($V)((($U)biased - ${2 * bits}) << $fraction_bits) * $fill(0x1p${2 * bits});
+  return $blend(is_large, $blend(x > $exp_highest, $infinity, large), result);
 @end
 
 @inline $V expm1($V x)

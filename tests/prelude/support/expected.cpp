@@ -135,6 +135,7 @@ double ulp_distance(Float result, Wider truth) {
   if (std::isnan(truth) || std::isnan(result)) return std::isnan(truth) == std::isnan(result) ? 0 : wrong;
   if (std::signbit(truth) != std::signbit(result)) return wrong;
   if (truth == 0 || std::isinf(truth)) return result == truth ? 0 : wrong;
+  if (result == static_cast<Float>(truth)) return 0.5;
   // Infinity stands one step above the largest finite value.
   const Wider top = std::ldexp(Wider{1}, Limits::max_exponent);
   const Wider distance = std::min(std::abs(truth), top) - std::min<Wider>(std::abs(result), top);

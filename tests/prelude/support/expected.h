@@ -18,7 +18,8 @@ constexpr bool is_approximate(ir::Op op, ir::DType dtype) {
 
 ir::Literal exact_result(ir::Op op, std::span<const ir::Literal> operands, ir::DType result, bool has_fma);
 
-// By the C library, in the next wider type. Infinite for a wrong NaN, or a zero of the wrong sign.
+// By the C library, in the next wider type. At most 0.5 is reported as 0.5.
+// Infinite for a wrong NaN, or a zero of the wrong sign.
 double ulp_error(ir::Op op, float x, float y, float result);
 double ulp_error(ir::Op op, double x, double y, double result);
 

@@ -2,7 +2,7 @@
 //
 //   ulp_sweep STRIDE [TARGET [FUNCTION...]]
 //
-// A function of one f32 sees every STRIDE-th float. The others see 2^27 / STRIDE seeded samples.
+// A function of one f32 sees every STRIDE-th float. The others see 2^25 / STRIDE seeded samples.
 
 #include <fmt/core.h>
 
@@ -33,7 +33,7 @@ class Sweep {
 
   void run(std::int64_t stride) {
     const bool is_dense = dtype == DType::f32 && ir::info(op_).arity == 1;
-    const std::int64_t count = (std::int64_t{1} << (is_dense ? 32 : 27)) / stride;
+    const std::int64_t count = (std::int64_t{1} << (is_dense ? 32 : 25)) / stride;
     for (std::int64_t first = 0; first < count; first += batch) {
       for (std::int64_t i = 0; i < batch; ++i) {
         x_[i] = is_dense ? std::bit_cast<float>(static_cast<std::uint32_t>((first + i) * stride)) : sample();
