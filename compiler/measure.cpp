@@ -69,13 +69,24 @@ std::vector<Axis> private_axes(const ir::Kernel& kernel, const ir::Stage& stage)
 }
 
 Index work_of(const ir::Stage& stage) {
-  return product(extents_of(stage.axes)) * nested_work(stage.values());
+  // An iteration that takes many instructions counts as several.
+  constexpr int cost_of_an_iteration = 16;
+  int cost = 0;
+  for (const Expr node : stage.nodes()) cost += cost_of(node);
+  const int weight = stage.sorts() ? 16 : std::max(1, cost / cost_of_an_iteration);
+  return product(extents_of(stage.axes)) * nested_work(stage.values()) * weight;
 }
 
 double work_of(const ir::Kernel& kernel) {
   double work = 0;
   for (const ir::Stage& stage : kernel.stages) work += estimate(work_of(stage));
   return work;
+}
+
+std::vector<Expr> reductions_of(const ir::Stage& stage) {
+  std::vector<Expr> nodes = stage.nodes();
+  std::erase_if(nodes, [](Expr node) { return !node->is(Kind::reduce); });
+  return nodes;
 }
 
 std::vector<Expr> streamed_loads(Expr reduction) {

@@ -28,6 +28,7 @@ std::vector<ir::Axis> private_axes(const ir::Kernel& kernel, const ir::Stage& st
 ir::Index work_of(const ir::Stage& stage);
 double work_of(const ir::Kernel& kernel);
 
+std::vector<ir::Expr> reductions_of(const ir::Stage& stage);
 // The loads inside a reduction that vary along it.
 std::vector<ir::Expr> streamed_loads(ir::Expr reduction);
 // Whether the stage has a reduction that uses each value that it reads for several outputs, as matmul does.

@@ -20,7 +20,10 @@ using ir::Stage;
 using Kind = ir::ExprNode::Kind;
 
 constexpr int most_operations = 600;
-constexpr double cost_of_storing = 5;
+constexpr double cheap_operand = 2;
+
+// In instructions for each vector. A large array goes beyond the nearer caches.
+double cost_of_storing(const ir::Array& array) { return estimate(array.bytes()) > 1 << 19 ? 10 : 5; }
 
 // A stage that keeps its array, and takes in others.
 struct Root {
@@ -118,12 +121,20 @@ class Inliner {
       return;
     }
     Cone cone{.cost = -1};  // it would be loaded anyway
+    // Long rows are mostly interior, where guards cost nothing.
+    const bool has_long_rows = !stage.axes.empty() && estimate(stage.axes.back().extent) >= 256;
     for (const Expr node : stage.nodes()) {
-      cone.cost += cost_of(node);
       cone.guarded |= node->is(Kind::guard);
+      // What is broadcast is mostly hoisted, or stored in its turn.
+      const bool is_broadcast = footprint(node, stage.axes) * 4 * short_extent <= volume(stage.axes);
+      if (node->is(Kind::guard) && has_long_rows && !node->operands[1]->reads) {
+        cone.cost += 0.25;
+      } else {
+        cone.cost += is_broadcast ? std::min(cost_of(node), 1) / 4.0 : cost_of(node);
+      }
       if (!node->is(Kind::load)) continue;
       const Cone& inner = cones_[node->array()];
-      cone = {std::min(cone.cost + inner.cost, 1e6), cone.computed || inner.computed,
+      cone = {std::min(cone.cost + (is_broadcast ? 0 : inner.cost), 1e6), cone.computed || inner.computed,
               cone.guarded || inner.guarded};
     }
     cone.cost = std::max(cone.cost, 0.0);
@@ -152,6 +163,18 @@ class Inliner {
     return count;
   }
 
+  // Whether a division makes nearby points read the same element. Unrolled over its period, they share it.
+  static bool repeats_within_a_tile(const Use& use) {
+    const auto is_short_period = [](const ir::Index& period) {
+      return period.is_constant() && period.constant() <= 32;
+    };
+    return !use.reduced && std::ranges::any_of(use.load->indices, [&](const ir::Index& index) {
+      return std::ranges::any_of(use.root->axes, [&](const Axis& axis) {
+        return std::ranges::any_of(periods_along(index, axis.symbol), is_short_period);
+      });
+    });
+  }
+
   // Empty if the array should be inlined.
   std::string reason_to_store(int array) {
     const Stage& stage = *producers_[array];
@@ -164,6 +187,8 @@ class Inliner {
     for (const Use& use : uses) {
       evaluated += evaluations(use);
       const auto copies = std::ranges::count(uses | std::views::take(most_operations), use.root, &Use::root);
+      if (cone.guarded && use.reduced && evaluations(use) > 2 * volume(stage.axes))
+        return "a reduction would test its edges for each term";
       if (use.root->operations + size * copies > most_operations) return "its consumer is large already";
       if (has_tangled_indices(use.load)) return "its consumer's indices are too complex";
       if (constants_[array].worth_storing && !use.root->constant) return "it is a constant, computed once";
@@ -179,10 +204,13 @@ class Inliner {
       return nests ? "" : "it is a reduction";
     }
     // What depends on no axis leaves the loops.
-    if (repeats < 0.01 || stage.axes.empty() || cone.cost * repeats <= cost_of_storing) return "";
+    if (repeats < 0.01 || stage.axes.empty() ||
+        cone.cost * repeats <= cost_of_storing(program_.arrays[array]))
+      return "";
+    if (uses.size() == 1 && repeats < short_extent && repeats_within_a_tile(uses[0])) return "";
     // A reduction evaluates a reused operand into a panel, once for many uses.
     const bool packs = uses.size() == 1 && uses[0].reduced && !cone.computed && !cone.guarded &&
-                       (cone.cost <= cost_of_storing || constants_[array].derived);
+                       (cone.cost <= cheap_operand || constants_[array].derived);
     return packs ? "" : fmt::format("each element would be computed {:.3g} times", repeats + 1);
   }
 

@@ -73,17 +73,21 @@ Pairing pair_by_flow(const Kernel& producer, const Kernel& consumer) {
   return pairing;
 }
 
-Pairing pair_by_input(const Kernel& first, const Kernel& second, int array) {
-  const auto first_load = [&](const Kernel& kernel) {
+// The axes that walk the array in the same way.
+Pairing pair_by_input(const ir::Program& program, const Kernel& first, const Kernel& second, int array) {
+  const auto first_offset = [&](const Kernel& kernel) {
     const std::vector<Expr> loads = loads_of(kernel);
-    return *std::ranges::find(loads, array, &ir::ExprNode::array);
+    return program.arrays[array].offset_of((*std::ranges::find(loads, array, &ir::ExprNode::array))->indices);
   };
-  const Expr a = first_load(first);
-  const Expr b = first_load(second);
+  const ir::Index a = first_offset(first);
+  const ir::Index b = first_offset(second);
   Pairing pairing;
   for (const Axis& axis : first.shared) {
-    const Axis* match = counterpart(a, axis, b, second);
-    if (match != nullptr && match->extent == axis.extent) pairing.add(axis, *match);
+    const auto stride = stride_along(a, axis.symbol);
+    for (const Axis& other : second.shared) {
+      if (stride && *stride != 0 && stride == stride_along(b, other.symbol) && other.extent == axis.extent)
+        pairing.add(axis, other);
+    }
   }
   return pairing;
 }
@@ -184,7 +188,7 @@ class Merger {
               kernels_[first].setup != kernels_[second].setup)
             continue;
           if (obstacle(first, second).empty())
-            try_merge(first, second, pair_by_input(kernels_[first], kernels_[second], array));
+            try_merge(first, second, pair_by_input(program_, kernels_[first], kernels_[second], array));
         }
         readers[array].push_back(kernel);
       }

@@ -27,12 +27,6 @@ std::vector<Expr> loads_from(const Stage& producer, const Stage& consumer) {
   return loads;
 }
 
-std::vector<Expr> reductions_of(const Stage& stage) {
-  std::vector<Expr> nodes = stage.nodes();
-  std::erase_if(nodes, [](Expr node) { return !node->is(Kind::reduce); });
-  return nodes;
-}
-
 // `later` on the axes of `earlier`, if it covers the same points and reads from it only at each one.
 std::optional<Stage> on_axes_of(const Kernel& kernel, const Stage& earlier, Stage later) {
   const std::vector<Axis> own = private_axes(kernel, later);

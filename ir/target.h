@@ -16,7 +16,7 @@ struct Target {
   bool has_fma = false;
   bool has_bf16_dot = false;
   bool has_int8_dot = false;
-  // A core's data caches. They size tiles, and never change the order of a sum.
+  // A core's data caches. They size tiles.
   std::int64_t l1_bytes = 32 << 10;
   std::int64_t l2_bytes = 512 << 10;
 

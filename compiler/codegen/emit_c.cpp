@@ -216,10 +216,7 @@ class Emitter {
 
   void emit_branch(const Statement& statement) {
     const auto& test = std::get<Index>(statement.arguments[0]);
-    if (test == 0) {
-      for (const Statement& inner : statement.body) emit(inner);
-      return;
-    }
+
     const std::string opening =
         fmt::format("if ({} >= {}) {{", index(test - test.constant()), -test.constant());
     if (statement.otherwise.empty()) return nested(opening, statement.body);

@@ -3,10 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
+#include "compiler/codegen/interior.h"
 #include "compiler/codegen/masks.h"
 #include "compiler/codegen/reductions.h"
 #include "compiler/codegen/values.h"
+#include "compiler/measure.h"
 #include "compiler/schedule/access.h"
 
 namespace tenweld::compiler {
@@ -22,24 +25,53 @@ using Vectors = Blocking::Vectors;
 struct Span {
   Index first;
   int copies = 1;
+  int lanes = 1;
   std::optional<Index> length;  // set if the last vector may be cut short
 };
 
 class NestBuilder {
  public:
   NestBuilder(ir::Program& program, const ScheduledKernel& kernel, Nest nest, Builder& builder)
-      : program_(program),
-        kernel_(kernel),
-        nest_(std::move(nest)),
-        builder_(builder),
-        lane_(ir::new_axis("lane", nest_.blocking.lanes)) {}
+      : program_(program), kernel_(kernel), nest_(std::move(nest)), builder_(builder) {}
 
   void run() {
-    expand_reductions(nest_, lane_);
+    expand_reductions(nest_, lane(nest_.blocking.lanes));
+    stores_ = nest_.stage.stores;
     from_axis(0);
   }
 
  private:
+  const Axis& lane(int lanes) {
+    if (!lanes_.contains(lanes)) lanes_.emplace(lanes, ir::new_axis("lane", lanes));
+    return lanes_.at(lanes);
+  }
+
+  // Whether the last tile may step back over the one before it, and so need no code of its own.
+  [[nodiscard]] bool may_overlap(const Axis& axis, const Index& extent, int step,
+                                 std::int64_t remainder) const {
+    const auto tile = std::ranges::find(kernel_.tile_extents, extent.as_atom(), &TileExtent::symbol);
+    const bool is_tiled = tile != kernel_.tile_extents.end();
+    const Index whole = is_tiled ? tile->whole : extent;
+    const Index shortest = is_tiled ? mod(whole, tile->usual) : extent;
+    if (!shortest.is_constant() || shortest.constant() < step) return false;
+    const int needed = axis.symbol == nest_.blocking.vector_axis ? nest_.blocking.lanes : 1;
+    const double wasted =
+        static_cast<double>(step - (remainder + needed - 1) / needed * needed) / estimate(whole);
+    const auto is_repeatable = [&](const ir::Store& store) {
+      const ir::Array& array = program_.arrays[store.place->array()];
+      return store.combiner == ir::Combiner::replace &&
+             (array.storage != ir::Storage::output || program_.in_place[array.slot] < 0);
+    };
+    const auto is_periodic = [&](Expr node) {
+      return std::ranges::any_of(
+          node->indices, [&](const Index& index) { return !periods_along(index, axis.symbol).empty(); });
+    };
+    return wasted <= (nest_.contracts ? 0.01 : 0.08) && nest_.stage.kind != ir::Stage::Kind::update &&
+           std::ranges::all_of(stores_, is_repeatable) &&
+           std::ranges::none_of(nest_.stage.nodes(), is_periodic) &&
+           std::ranges::none_of(nest_.stage.accesses(), is_periodic);
+  }
+
   // The one remainder, other than none, that the extent can leave; nothing if that isn't known.
   [[nodiscard]] std::optional<std::int64_t> known_remainder(const Index& extent, int step) const {
     Index rest = mod(extent, step);
@@ -71,21 +103,51 @@ class NestBuilder {
     const int copies = nest_.blocking.copies_along(axis.symbol);
     const int step = nest_.blocking.step_along(axis.symbol);
     const int lanes = step / copies;
+    const int joined = axis.symbol == nest_.blocking.vector_axis ? nest_.blocking.interleaved : 1;
+    const auto whole_tile = [&](const Index& at) {
+      continue_with(position, {at, copies / joined, lanes * joined});
+    };
     const auto repeat_spans = [&](const Index& count, const Index& first, int each, bool cut_short) {
       repeat(axis, count, first, each * lanes, [&](const Index& at) {
-        continue_with(position, {at, each, cut_short ? std::optional(extent - at) : std::nullopt});
+        continue_with(position, {at, each, lanes, cut_short ? std::optional(extent - at) : std::nullopt});
       });
     };
     const auto remainder = known_remainder(extent, step);
     if (nest_.blocking.vectors == Vectors::transposing)
       return repeat_spans(ceil_div(extent, step), 0, 1, remainder != 0);
 
-    repeat_spans(floor_div(extent, step), 0, copies, false);
+    if (const auto interior = position + 1 == axes.size() && lanes > 1
+                                  ? find_interior(nest_.stage, axis.symbol)
+                                  : std::nullopt) {
+      return repeat(axis, ceil_div(extent, step), 0, step, [&](const Index& at) {
+        std::vector<Range> tile;
+        for (std::size_t outer = 0; outer < position; ++outer)
+          tile.push_back({axes[outer].symbol, spans_[outer].first, spans_[outer].copies});
+        tile.push_back({axis.symbol, at, step});
+        const auto without_guards = [&] {
+          stores_ = interior->stores;
+          whole_tile(at);
+          stores_ = nest_.stage.stores;
+        };
+        builder_.branch(min(margin(*interior, tile), remainder == 0 ? Index(0) : extent - at - step),
+                        without_guards, [&] {
+                          repeat_spans(remainder == 0 ? copies : min(ceil_div(extent - at, lanes), copies),
+                                       at, 1, remainder != 0);
+                        });
+      });
+    }
+    if (remainder > 0 && may_overlap(axis, extent, step, *remainder)) {
+      return repeat(axis, ceil_div(extent, step), 0, step,
+                    [&](const Index& at) { whole_tile(min(at, extent - step)); });
+    }
+
+    repeat(axis, floor_div(extent, step), 0, step, whole_tile);
     Index done = floor_div(extent, step) * step;
     Index rest = mod(extent, step);
     if (remainder == 0) return;
-    if (remainder) {
-      const Span last{done, static_cast<int>((*remainder + lanes - 1) / lanes),
+    // Accumulators side by side hide each other's latency; anything else can go vector by vector.
+    if (remainder && (*remainder <= lanes || joined == 1)) {
+      const Span last{done, static_cast<int>((*remainder + lanes - 1) / lanes), lanes,
                       *remainder % lanes != 0 ? std::optional<Index>(*remainder) : std::nullopt};
       return builder_.branch(rest - 1, [&] { continue_with(position, last); });
     }
@@ -94,7 +156,7 @@ class NestBuilder {
       done = done + floor_div(rest, copies / 2) * (copies / 2);
       rest = mod(rest, copies / 2);
     }
-    repeat_spans(ceil_div(rest, lanes), done, 1, lanes > 1);
+    repeat_spans(ceil_div(rest, lanes), done, 1, lanes > 1 && !(remainder && *remainder % lanes == 0));
   }
 
   [[nodiscard]] ir::Bindings first_point() const {
@@ -108,6 +170,9 @@ class NestBuilder {
     if (nest_.stage.sorts()) return sort_row();
     if (nest_.blocking.vectors == Vectors::transposing) return transpose_block();
     std::vector<ir::Store> stores;
+    int lanes = nest_.blocking.lanes;
+    for (const Span& span : spans_) lanes = std::max(lanes, span.lanes);
+    lane_ = lane(lanes);
     ir::Rewriter without_lane_guards = guards_to_masks(lane_);
     ir::Bindings point = first_point();
     const std::function<void(std::size_t, const std::optional<Index>&)> unroll =
@@ -128,7 +193,7 @@ class NestBuilder {
   void add_stores(const ir::Bindings& point, const std::optional<Index>& mask,
                   ir::Rewriter& without_lane_guards, std::vector<ir::Store>& stores) const {
     ir::Rewriter at_point(point);
-    for (ir::Store store : nest_.stage.stores) {
+    for (ir::Store store : stores_) {
       for (Expr* part : {&store.place, &store.value}) {
         *part = without_lane_guards(at_point(*part));
         if (mask) *part = masked(*part, *mask, lane_);
@@ -185,7 +250,9 @@ class NestBuilder {
   const ScheduledKernel& kernel_;
   Nest nest_;
   Builder& builder_;
-  Axis lane_;
+  std::map<int, Axis> lanes_;
+  Axis lane_;  // of the current register tile
+  std::vector<ir::Store> stores_;
   std::vector<Span> spans_;  // for the axes so far
 };
 
@@ -195,22 +262,33 @@ std::vector<Statement> build_task(ir::Program& program, const ScheduledKernel& k
   // The first word of the scratch reports a bad index; the rest of its header holds keys.
   constexpr std::uint64_t key_slots = ir::scratch_header_bytes / 8;
   std::uint64_t slot = 1;
+  const auto add_nest = [&](const Nest& nest) {
+    builder.add(
+        {.kind = Statement::Kind::comment, .text = fmt::format("{}", fmt::join(nest.stage.ops, ", "))});
+    std::vector<Statement> body =
+        builder.block(nullptr, [&] { NestBuilder(program, kernel, nest, builder).run(); });
+    if (nest.key && slot < key_slots) {
+      builder.add({.kind = Statement::Kind::memoised,
+                   .arguments = {*nest.key + 1},
+                   .number = slot++,
+                   .body = std::move(body)});
+    } else {
+      std::ranges::move(body, std::back_inserter(builder.scope()->statements));
+    }
+  };
+  const std::function<void(std::span<const Nest>, std::size_t)> add_rounds = [&](std::span<const Nest> nests,
+                                                                                 std::size_t depth) {
+    if (depth < nests[0].rounds.size())
+      return builder.loop(nests[0].rounds[depth], [&] { add_rounds(nests, depth + 1); });
+    std::ranges::for_each(nests, add_nest);
+  };
   return builder.block(nullptr, [&] {
     for (const auto& [symbol, value] : kernel.per_task)
       builder.add({.kind = Statement::Kind::bind, .arguments = {value}, .symbol = symbol});
-    for (const Nest& nest : kernel.nests) {
-      builder.add(
-          {.kind = Statement::Kind::comment, .text = fmt::format("{}", fmt::join(nest.stage.ops, ", "))});
-      std::vector<Statement> body =
-          builder.block(nullptr, [&] { NestBuilder(program, kernel, nest, builder).run(); });
-      if (nest.key && slot < key_slots) {
-        builder.add({.kind = Statement::Kind::memoised,
-                     .arguments = {*nest.key + 1},
-                     .number = slot++,
-                     .body = std::move(body)});
-      } else {
-        builder.add({.kind = Statement::Kind::branch, .arguments = {Index(0)}, .body = std::move(body)});
-      }
+    for (auto first = kernel.nests.begin(); first != kernel.nests.end();) {
+      const auto end = std::find_if(first, kernel.nests.end(),
+                                    [&](const Nest& nest) { return nest.rounds != first->rounds; });
+      add_rounds({std::exchange(first, end), end}, 0);
     }
   });
 }

@@ -29,27 +29,26 @@ class Expander {
  public:
   Expander(const Nest& nest, Axis lane) : nest_(nest), lane_(std::move(lane)) {
     for (const auto& [axis, count] : nest.blocking.copies) copies_ *= count;
+    if (nest.blocking.vectors == Blocking::Vectors::along_reduction) copies_ *= short_extent;
   }
 
   Expr expand(Expr reduction) {
     const bool in_vectors =
         nest_.blocking.vectors == Blocking::Vectors::along_reduction && !reduction->operands[0]->reduces;
     if (ir::finds_position(reduction->combiner)) return in_vectors ? find_across_lanes(reduction) : reduction;
-    if (!in_vectors) return accumulate(reduction->combiner, reduction->axes, reduction->operands);
+    if (!in_vectors) return accumulate(reduction->combiner, reduction->axes, reduction->operands[0]);
     std::vector<Expr> totals;
     for (const Pass& pass : passes_over(reduction)) {
-      std::vector<Expr> terms;
-      for (const std::vector<Expr>& operands : pass.operands) terms.push_back(operands[0]);
-      totals.push_back(accumulate(reduction->combiner, pass.axes, terms));
+      totals.push_back(accumulate(reduction->combiner, pass.axes, pass.operands[0]));
     }
     return reduce(reduction->combiner, {lane_}, {join(reduction->combiner, totals)});
   }
 
  private:
-  // A loop over vectors, with a copy of the reduction's operands for each accumulator.
+  // A loop over vectors: the whole ones, or the last.
   struct Pass {
     std::vector<Axis> axes;
-    std::vector<std::vector<Expr>> operands;
+    std::vector<Expr> operands;
   };
 
   // Reductions that share a loop must go on sharing it.
@@ -62,9 +61,8 @@ class Expander {
   std::vector<Pass> passes_over(Expr reduction) {
     const Axis last = reduction->axes.back();
     const int lanes = nest_.blocking.lanes;
-    const int step = lanes * nest_.blocking.accumulators;
-    const Index steps = floor_div(last.extent, step);
-    const Index rest = mod(last.extent, step);
+    const Index vectors = floor_div(last.extent, lanes);
+    const Index rest = mod(last.extent, lanes);
     const auto at = [&](const Index& first) {
       std::vector<Expr> operands;
       for (const Expr operand : reduction->operands)
@@ -72,21 +70,16 @@ class Expander {
       return operands;
     };
     std::vector<Pass> passes;
-    if (steps != 0) {
+    if (vectors != 0) {
       Pass& whole = passes.emplace_back(Pass{reduction->axes});
-      whole.axes.back() = derived_axis(last, 0, floor_div(*last.symbol->extent, step), steps);
-      for (int first = 0; first < step; first += lanes)
-        whole.operands.push_back(at(Index(whole.axes.back().symbol) * step + first));
+      whole.axes.back() = derived_axis(last, 0, floor_div(*last.symbol->extent, lanes), vectors);
+      whole.operands = at(Index(whole.axes.back().symbol) * lanes);
     }
     if (rest != 0) {
-      Pass& tail = passes.emplace_back(Pass{reduction->axes});
-      const Index vectors = ceil_div(rest, lanes);
-      tail.axes.back() = derived_axis(last, 1, vectors.interval().high, vectors);
-      const Index first = Index(tail.axes.back().symbol) * lanes;
-      std::vector<Expr>& operands = tail.operands.emplace_back(at(steps * step + first));
-      const Expr nothing = reduction->pool->literal(identity(reduction->combiner, operands[0]->dtype));
-      if (mod(rest, lanes) != 0)
-        operands[0] = guard(rest - 1 - first - Index(lane_.symbol), operands[0], nothing);
+      Pass& tail = passes.emplace_back(Pass{reduction->axes, at(vectors * lanes)});
+      tail.axes.back() = derived_axis(last, 1, 1, min(rest, 1));
+      const Expr nothing = reduction->pool->literal(identity(reduction->combiner, tail.operands[0]->dtype));
+      tail.operands[0] = guard(rest - 1 - Index(lane_.symbol), tail.operands[0], nothing);
     }
     return passes;
   }
@@ -97,10 +90,8 @@ class Expander {
     std::vector<Expr> values;
     std::vector<Expr> positions;
     for (const Pass& pass : passes_over(reduction)) {
-      for (const std::vector<Expr>& operands : pass.operands) {
-        values.push_back(extreme_value(reduction->combiner, pass.axes, operands[0]));
-        positions.push_back(reduce(reduction->combiner, pass.axes, operands));
-      }
+      values.push_back(extreme_value(reduction->combiner, pass.axes, pass.operands[0]));
+      positions.push_back(reduce(reduction->combiner, pass.axes, pass.operands));
     }
     const Expr best = reduce(extreme, {lane_}, {join(extreme, values)});
     const Expr never = reduction->pool->literal(ir::Literal::highest(reduction->dtype));
@@ -113,44 +104,39 @@ class Expander {
     return reduce(Combiner::min, {lane_}, {join(Combiner::min, positions)});
   }
 
-  // One accumulator for each term. A loop that makes little code is written out.
-  [[nodiscard]] Expr in_one_run(Combiner combiner, const std::vector<Axis>& axes,
-                                const std::vector<Expr>& terms) const {
+  // A loop that makes little code is written out.
+  [[nodiscard]] Expr in_one_run(Combiner combiner, std::vector<Axis> loops, Expr term) const {
     constexpr std::int64_t most_nodes = 160;
-    std::vector<Expr> totals;
-    for (const Expr term : terms) {
-      std::vector<Axis> loops = axes;
-      std::vector<Expr> unrolled{term};
-      std::int64_t size = std::ssize(nodes_of(term)) * copies_ * std::ssize(terms);
-      for (; !loops.empty() && !nest_.contracts && !term->reduces; loops.pop_back()) {
-        const Axis& last = loops.back();
-        if (!last.extent.is_constant() || last.extent.constant() > 8 ||
-            size * last.extent.constant() > most_nodes)
-          break;
-        size *= last.extent.constant();
-        std::vector<Expr> copies;
-        for (int at = 0; at < last.extent.constant(); ++at) {
-          for (const Expr each : unrolled) copies.push_back(substitute(each, {{last.symbol, at}}));
-        }
-        unrolled = std::move(copies);
+    std::vector<Expr> unrolled{term};
+    std::int64_t size = 0;
+    for (const Expr node : nodes_of(term)) size += std::max(cost_of(node), 1) * copies_;
+    for (; !loops.empty() && !nest_.contracts && !term->reduces; loops.pop_back()) {
+      const Axis& last = loops.back();
+      if (!last.extent.is_constant() || last.extent.constant() > 8 ||
+          size * last.extent.constant() > most_nodes)
+        break;
+      size *= last.extent.constant();
+      std::vector<Expr> copies;
+      for (int at = 0; at < last.extent.constant(); ++at) {
+        for (const Expr each : unrolled) copies.push_back(substitute(each, {{last.symbol, at}}));
       }
-      totals.push_back(reduce(combiner, std::move(loops), std::move(unrolled)));
+      unrolled = std::move(copies);
     }
-    return join(combiner, totals);
+    return reduce(combiner, std::move(loops), std::move(unrolled));
   }
 
   // The error of an f32 sum grows with the length of a run, so runs are short and their totals are added
   // apart.
-  Expr accumulate(Combiner combiner, std::vector<Axis> axes, std::vector<Expr> terms) {
-    const std::int64_t run = !nest_.contracts ? 32 : terms[0]->is(Op::multiply) ? 1024 : 256;
+  Expr accumulate(Combiner combiner, std::vector<Axis> axes, Expr term) {
+    const std::int64_t run = !nest_.contracts ? 32 : term->is(Op::multiply) ? 1024 : 256;
     const auto most_terms = [](const std::vector<Axis>& list) {
       double count = 1;
       for (const Axis& axis : list)
         count *= static_cast<double>(std::min(axis.extent.interval().high, axis.symbol->interval.high + 1));
       return count;
     };
-    if (combiner != Combiner::sum || terms[0]->dtype != DType::f32 || most_terms(axes) <= 2.0 * run)
-      return in_one_run(combiner, axes, terms);
+    if (combiner != Combiner::sum || term->dtype != DType::f32 || most_terms(axes) <= 2.0 * run)
+      return in_one_run(combiner, axes, term);
 
     std::vector<Axis> inner;
     for (; most_terms(inner) * most_terms({axes.back()}) <= 2.0 * run; axes.pop_back())
@@ -162,10 +148,10 @@ class Expander {
       inner.insert(inner.begin(),
                    derived_axis(cut, 3, length,
                                 mod(cut.extent, length) == 0 ? length : min(length, cut.extent - start)));
-      for (Expr& term : terms) term = substitute(term, {{cut.symbol, start + Index(inner[0].symbol)}});
+      term = substitute(term, {{cut.symbol, start + Index(inner[0].symbol)}});
     }
     const DType wide = nest_.contracts ? DType::f32 : DType::f64;
-    return cast(reduce(combiner, std::move(axes), {cast(in_one_run(combiner, inner, terms), wide)}),
+    return cast(reduce(combiner, std::move(axes), {cast(in_one_run(combiner, inner, term), wide)}),
                 DType::f32);
   }
 

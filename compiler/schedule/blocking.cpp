@@ -6,6 +6,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <ranges>
 
 #include "compiler/measure.h"
 #include "compiler/schedule/access.h"
@@ -19,6 +20,9 @@ using ir::Expr;
 using ir::Stage;
 using Kind = ir::ExprNode::Kind;
 using Vectors = Blocking::Vectors;
+
+constexpr int most_lanes = 64;
+constexpr int most_interleaved = 520;  // instructions
 
 int lanes_for_extent(int lanes, const ir::Index& extent) {
   const std::int64_t longest = std::clamp<std::int64_t>(extent.interval().high, 1, lanes);
@@ -81,7 +85,8 @@ class Search {
         may_pack_(may_pack),
         nodes_(stage.nodes()),
         axes_(all_axes(stage)),
-        accumulates_(std::ranges::any_of(nodes_, &ir::ExprNode::reduces)) {
+        accumulates_(std::ranges::any_of(nodes_, &ir::ExprNode::reduces)),
+        contracts_(is_contraction(stage)) {
     for (const ir::Store& store : stage.stores) nodes_.push_back(store.place);
     for (const Axis& axis : stage.axes) {
       if (!axis.ordered && axis.extent != 1 && !is_pinned(axis, axes_)) free_axes_.push_back(axis);
@@ -100,12 +105,66 @@ class Search {
       if (node->is(Kind::reduce))
         lanes = std::max(lanes, lanes_for(machine_.target, nodes_, axes_, node->axes.back()));
     }
-    if (lanes > 1) try_tiles({.vectors = Vectors::along_reduction, .lanes = lanes});
+    // A wider value is several accumulators.
+    const int least =
+        longest_reduction() >= 8.0 * lanes * interleaving() && vector_cost() >= 12 ? interleaving() : 1;
+    for (int width = least; lanes > 1 && width <= 4 && width * lanes <= most_lanes; width *= 2) {
+      if (width > 1 &&
+          (longest_reduction() < 4.0 * width * lanes || width * vector_cost() > most_interleaved))
+        break;
+      try_tiles({.vectors = Vectors::along_reduction, .lanes = width * lanes});
+    }
     try_tiles({});
+    if (best_.vectors == Vectors::along_axis) interleave(best_);
     return best_;
   }
 
  private:
+  [[nodiscard]] int vector_cost() const {
+    const double most = footprint(
+        *std::ranges::max_element(nodes_, {}, [&](Expr node) { return footprint(node, axes_); }), axes_);
+    int cost = 0;
+    for (const Expr node : nodes_) cost += footprint(node, axes_) * short_extent >= most ? cost_of(node) : 0;
+    return cost;
+  }
+
+  // How many vectors are worth having in flight at once, for the code that they take.
+  [[nodiscard]] int interleaving() const {
+    constexpr double least_work = 1 << 14;
+    const int cost = vector_cost();
+    if (volume(axes_) * cost < least_work * 8) return 1;
+    return cost * 2 > most_interleaved ? 1 : cost * 8 > most_interleaved || cost < 12 ? 2 : 4;
+  }
+
+  void interleave(Blocking& blocking) const {
+    const ir::Symbol& axis = blocking.vector_axis;
+    if (blocking.row_axis || (accumulates_ && vector_cost() < 12)) return;
+    const auto has_guard = [](Expr node) { return node->is(Kind::guard); };
+    // A tile at an edge takes the slow path for all its vectors.
+    const int tiles_in_a_row = std::ranges::any_of(nodes_, has_guard) ? 32 : 6;
+    const ir::Index& extent = stage_.find_axis(axis)->extent;
+    int others = 1;
+    for (const auto& [symbol, count] : blocking.copies) others *= symbol == axis ? 1 : count;
+    for (int width = interleaving() / (others > 2 ? 2 : 1); width > 1; width /= 2) {
+      const int lanes = width * blocking.lanes;
+      const auto stays_simple = [&](Expr node) {
+        if (std::ranges::any_of(node->indices,
+                                [&](const ir::Index& index) { return !periods_along(index, axis).empty(); }))
+          return false;
+        const auto stride = node->is(Kind::load) ? lane_stride(node, axis, lanes) : 0;
+        return stride && (*stride == 0 || *stride == 1 || is_shuffled(*stride) ||
+                          (may_pack_ && transposable_axis(node, axis, axes_) != nullptr));
+      };
+      const bool fills =
+          estimate(extent) >= tiles_in_a_row * lanes || (tiles_in_a_row < 32 && mod(extent, lanes) == 0);
+      if (lanes > most_lanes || !fills || !std::ranges::all_of(nodes_, stays_simple)) continue;
+      blocking.interleaved = width;
+      int& copies = std::ranges::find(blocking.copies, axis, &std::pair<ir::Symbol, int>::first)->second;
+      copies = copies % width == 0 ? copies : width;
+      return;
+    }
+  }
+
   // Enough vectors that a remainder along the axis is a constant in each.
   [[nodiscard]] int vectors_in_a_period(const Blocking& blocking) const {
     constexpr std::int64_t most = 4;
@@ -153,23 +212,21 @@ class Search {
       if (base.vectors == Vectors::along_axis) {
         if (!may_fill(base.vector_axis, vectors, base.lanes)) continue;
         wide.copies.emplace_back(base.vector_axis, vectors);
-      } else if (vectors > 1 && (base.vectors == Vectors::none || vectors == 3 || vectors == 8 ||
-                                 longest_reduction() < 4.0 * vectors * base.lanes)) {
-        continue;
-      } else {
-        wide.accumulators = vectors;
+      } else if (vectors > 1) {
+        return;
       }
       // Three vectors straddle the strips of a packed constant.
       const double handicap = vectors == 3 ? 1.03 : 1;
       offer(model, wide, handicap);
-      for (const Axis& axis : free_axes_) {
+      for (const Axis& axis : free_axes_ | std::views::reverse) {
         if (axis.symbol == base.vector_axis || base.copies_along(axis.symbol) > 1) continue;
         for (const int rows : {2, 3, 4, 5, 6, 7, 8, 12}) {
           if (!may_fill(axis.symbol, rows, 1)) break;
           Blocking tile = wide;
           tile.row_axis = axis.symbol;
           tile.copies.emplace_back(axis.symbol, rows);
-          offer(model, std::move(tile), handicap);
+          // Rows that share nothing only hide latency, and they make tiles coarse.
+          offer(model, std::move(tile), handicap * (contracts_ ? 1 : 1 + 0.015 * rows));
         }
       }
     }
@@ -198,7 +255,7 @@ class Search {
   bool may_pack_;
   std::vector<Expr> nodes_;
   std::vector<Axis> axes_, free_axes_;
-  bool accumulates_;
+  bool accumulates_, contracts_;
   Blocking best_;
 };
 
@@ -217,9 +274,7 @@ std::string describe(const Nest& nest) {
     case Vectors::transposing:
       return text + fmt::format("transposes {0} x {0} blocks in registers", blocking.lanes);
     case Vectors::none: text += "scalar"; break;
-    case Vectors::along_reduction:
-      text += fmt::format("{} x {} lanes along the reduction", blocking.accumulators, blocking.lanes);
-      break;
+    case Vectors::along_reduction: text += fmt::format("{} lanes along the reduction", blocking.lanes); break;
     case Vectors::along_axis:
       text += fmt::format("{} x {} lanes along an output axis", blocking.copies_along(blocking.vector_axis),
                           blocking.lanes);

@@ -16,9 +16,10 @@ using ir::Expr;
 using Kind = ir::ExprNode::Kind;
 using Vectors = Blocking::Vectors;
 
-// Two arithmetic instructions and two loads a cycle, and four cycles from one accumulation to the next.
+// Two arithmetic instructions and two loads a cycle, and four cycles from one accumulation to the next,
+// with a margin.
 constexpr double instruction = 0.5;
-constexpr double accumulation_latency = 4;
+constexpr double accumulation_latency = 4.6;
 constexpr double transposition = 3;  // for each vector
 constexpr int most_instructions = 150;
 
@@ -62,7 +63,7 @@ CostModel::CostModel(const Machine& machine, const ir::Stage& stage, const Block
   }
   for (const Expr node : nodes) {
     if (is_packed(node)) {
-      group_for(node).memory += instruction;
+      group_for(node).memory += instruction * registers_for(node);
       ++group_for(node).instructions;
     } else {
       add(node);
@@ -102,17 +103,22 @@ CostModel::Group& CostModel::group_for(Expr node) {
   return found != groups.end() ? *found : groups.emplace_back(Group{.axes = axes});
 }
 
+int CostModel::registers_for(Expr node) const {
+  return vector_axis_of(node) ? std::max(1, vectors_.lanes * size_of(node->dtype) / target_.vector_bytes) : 1;
+}
+
 void CostModel::add_access(Expr access, bool is_store) {
   Group& group = group_for(access);
-  ++group.instructions;
+  const int registers = registers_for(access);
+  group.instructions += registers;
   const ir::Symbol axis = vector_axis_of(access);
   const auto stride = axis ? lane_stride(access, axis, vectors_.lanes) : ir::Index(0);
   const double each = is_store ? 1 : instruction;
   if (stride == 0 || stride == 1) {
-    group.memory += each;
+    group.memory += each * registers;
   } else if (stride && is_shuffled(*stride) && !is_store) {
-    group.memory += each * std::abs(estimate(*stride));
-    group.arithmetic += std::abs(estimate(*stride));
+    group.memory += each * registers * std::abs(estimate(*stride));
+    group.arithmetic += registers * std::abs(estimate(*stride));
   } else {
     group.memory += each * vectors_.lanes;
     group.arithmetic += (stride ? 0.8 : 1.2) * vectors_.lanes;
@@ -125,24 +131,26 @@ void CostModel::add(Expr node) {
   Group& group = group_for(node);
   if (node->is(Kind::scan)) loops_[0].latency = accumulation_latency;
   if (!node->is(Kind::reduce)) {
-    group.arithmetic += cost_of(node) * instruction * (vector_axis_of(node) ? registers : 1);
-    group.instructions += cost_of(node);
+    group.arithmetic += cost_of(node) * instruction * registers_for(node);
+    group.instructions += cost_of(node) * registers_for(node);
     return;
   }
   Loop& loop = *std::ranges::find(loops_, node->axes, &Loop::axes);
   const int results = ir::finds_position(node->combiner) ? 2 : 1;
-  if (loop.has_vectors) group.arithmetic += results * results * 1.5 * std::log2(vectors_.lanes);
+  if (loop.has_vectors)
+    group.arithmetic +=
+        results * results * (1.5 * std::log2(vectors_.lanes / registers) + registers * instruction);
   const Expr term = node->operands[0];
   const bool fused = node->combiner == ir::Combiner::sum && term->is(ir::Op::multiply) &&
                      is_float(node->dtype) && target_.has_fma;
   const int instructions = fused ? 0 : results * results * (node->combiner >= ir::Combiner::max ? 2 : 1);
   loop.groups.push_back({.axes = group.axes,
                          .arithmetic = instructions * instruction * registers,
-                         .instructions = instructions,
+                         .instructions = instructions * registers,
                          .accumulators = results * registers});
 }
 
-double CostModel::tile_cycles(const std::vector<int>& copies, int accumulators) const {
+double CostModel::tile_cycles(const std::vector<int>& copies) const {
   double total = 0;
   for (const Loop& loop : loops_) {
     double arithmetic = 0;
@@ -152,10 +160,10 @@ double CostModel::tile_cycles(const std::vector<int>& copies, int accumulators) 
       arithmetic += group.arithmetic * copies_of(group.axes, copies);
       memory += group.memory * copies_of(group.axes, copies);
     }
-    const double share = loop.has_vectors ? 1.0 / accumulators : 1;
+
     // The ports never overlap perfectly, and each trip has its branch.
-    total += loop.trips * (std::max({arithmetic, memory, loop.latency * share}) +
-                           0.2 * std::min(arithmetic, memory) + 0.25 * share);
+    total += loop.trips *
+             (std::max({arithmetic, memory, loop.latency}) + 0.2 * std::min(arithmetic, memory) + 0.25);
   }
   return total;
 }
@@ -164,12 +172,11 @@ bool CostModel::fits(const Blocking& blocking, const std::vector<int>& copies) c
   double instructions = 0;
   double single = 0;
   for (const Loop& loop : loops_) {
-    const int share = loop.has_vectors ? blocking.accumulators : 1;
     double registers = 0;
     int most_in_a_group = 0;
     for (const Group& group : loop.groups) {
-      registers += group.accumulators * copies_of(group.axes, copies) * share;
-      instructions += group.instructions * copies_of(group.axes, copies) * share;
+      registers += group.accumulators * copies_of(group.axes, copies);
+      instructions += group.instructions * copies_of(group.axes, copies);
       single += group.instructions;
       most_in_a_group = std::max(most_in_a_group, group.instructions);
     }
@@ -186,13 +193,12 @@ bool CostModel::fits(const Blocking& blocking, const std::vector<int>& copies) c
 double CostModel::cycles(const Blocking& blocking) const {
   std::vector<int> copies;
   for (const Axis& axis : stage_.axes) copies.push_back(blocking.copies_along(axis.symbol));
-  const bool chosen =
-      blocking.row_axis || blocking.accumulators > 1 || blocking.copies_along(blocking.vector_axis) > 1;
+  const bool chosen = blocking.row_axis || blocking.copies_along(blocking.vector_axis) > 1;
   if (chosen && (loops_.size() > 1 || loops_[0].latency > 0) && !fits(blocking, copies)) return INFINITY;
 
   // Whole tiles, and what is left at the end of each axis.
   const std::function<double(std::size_t)> from_axis = [&](std::size_t position) -> double {
-    if (position == copies.size()) return tile_cycles(copies, blocking.accumulators);
+    if (position == copies.size()) return tile_cycles(copies);
     const Axis& axis = stage_.axes[position];
     const int step = blocking.step_along(axis.symbol);
     const double extent = std::max(estimate(axis.extent), 1.0);

@@ -41,7 +41,8 @@ class CostModel {
   Group& group_for(ir::Expr node);
   [[nodiscard]] std::size_t loop_of(ir::Expr node) const;
   [[nodiscard]] ir::Symbol vector_axis_of(ir::Expr node) const;
-  [[nodiscard]] double tile_cycles(const std::vector<int>& copies, int accumulators) const;
+  [[nodiscard]] int registers_for(ir::Expr node) const;
+  [[nodiscard]] double tile_cycles(const std::vector<int>& copies) const;
   [[nodiscard]] bool fits(const Blocking& blocking, const std::vector<int>& copies) const;
 
   const ir::Target& target_;

@@ -18,9 +18,11 @@ struct Blocking {
   ir::Symbol row_axis;     // the other side of the register tile; for a transposing copy, the source's axis
   int lanes = 1;
   std::vector<std::pair<ir::Symbol, int>>
-      copies;            // of the body, along an axis; vectors, along the vector axis
-  int accumulators = 1;  // for each reduction that has the vectors
-  double cycles = 0;     // for the whole stage; an estimate
+      copies;  // of the body, along an axis; vectors, along the vector axis
+  // Whole tiles join this many of the vectors into one wide value. The C compiler splits it again, which
+  // interleaves their instructions, so that a long chain of them doesn't wait on itself.
+  int interleaved = 1;
+  double cycles = 0;  // for the whole stage; an estimate
 
   [[nodiscard]] int copies_along(const ir::Symbol& axis) const {
     for (const auto& [symbol, count] : copies) {
@@ -41,6 +43,8 @@ struct Nest {
   Blocking blocking;
   bool contracts = false;
   std::vector<ir::Expr> panels;  // the operands to pack, as the whole stage's sizes decided
+  std::int64_t strip = 0;        // if not 0, its reductions are to go this many terms at a time
+  std::vector<ir::Axis> rounds;  // loops around this nest and its neighbours that have the same ones
   // If set, the nest fills a panel that a thread keeps for as long as this stays the same.
   std::optional<ir::Index> key;
 };

@@ -31,6 +31,14 @@ class Packer {
 
  private:
   void add(Nest nest, int levels) {
+    if (nest.strip > 0) {
+      const auto allocate = [&](ir::DType dtype, std::vector<Axis> axes) {
+        move_last(axes, nest.blocking.vector_axis);
+        return allocate_rows(dtype, axes);
+      };
+      for (Nest& part : sum_in_strips(nest, allocate)) add(std::move(part), levels);
+      return;
+    }
     const Blocking::Vectors vectors = nest.blocking.vectors;
     std::vector<Nest> after;
     if (levels > 0 &&
@@ -40,17 +48,10 @@ class Packer {
         if (!is_transposed_store(nest.stage, store, nest.blocking.vector_axis)) continue;
         after.push_back(redirect(nest, store));
         after.back().key = nest.key;
+        after.back().rounds = nest.rounds;
       }
     }
-    if (sums_in_strips(nest)) {
-      const auto allocate = [&](ir::DType dtype, std::vector<Axis> axes) {
-        move_last(axes, nest.blocking.vector_axis);
-        return allocate_rows(dtype, axes);
-      };
-      std::ranges::move(sum_in_strips(nest, allocate), std::back_inserter(tile_.kernel.nests));
-    } else {
-      tile_.kernel.nests.push_back(std::move(nest));
-    }
+    tile_.kernel.nests.push_back(std::move(nest));
     std::ranges::move(after, std::back_inserter(tile_.kernel.nests));
   }
 
@@ -127,18 +128,21 @@ class Packer {
   void pack_operands(Nest& nest, int levels) {
     const std::vector<Axis> all = all_axes(nest.stage);
     std::vector<std::pair<Expr, Expr>> replaced;
+    const std::vector<Expr> nodes = nest.stage.nodes();
     for (const Expr value : nest.panels) {
+      if (std::ranges::find(nodes, value) == nodes.end()) continue;
       std::vector<Axis> axes = all;
       std::erase_if(
           axes, [&](const Axis& axis) { return !value->depends_on(axis.symbol) && !is_pinned(axis, all); });
       const Expr place = allocate_panel(nest, value, axes);
       replaced.emplace_back(value, place);
-      const std::optional<Index> key = nest.key ? nest.key : key_for(value, axes);
+      const std::optional<Index> key = nest.key || !nest.rounds.empty() ? nest.key : key_for(value, axes);
       if (key) {
         for (Axis& axis : axes) axis.extent = ir::Rewriter(tile_.uncut)(axis.extent);
       }
       Nest pack = copy_nest(axes, place, value, "pack", levels > 1);
       pack.key = key;
+      pack.rounds = nest.rounds;
       if (levels > 1 && pack.blocking.vectors == Blocking::Vectors::along_axis) {
         for (const Panel& panel :
              find_panels(machine_, pack.stage, pack.blocking.vector_axis, pack.blocking.lanes))

@@ -10,6 +10,7 @@
 #include "compiler/schedule/blocking.h"
 #include "compiler/schedule/layout.h"
 #include "compiler/schedule/packing.h"
+#include "compiler/schedule/strip_sums.h"
 #include "compiler/schedule/tile.h"
 
 namespace tenweld::compiler {
@@ -79,6 +80,9 @@ ScheduledKernel schedule(ir::Program& program, const ir::Kernel& kernel, const i
         continue;
       prepare_constants(program, machine, nest, setup);
       nest.panels = panels_in_layout(at_run_time, kernel, nest, innermost);
+      const auto bounds_a_loop = [&](const Axis& axis) { return is_pinned(axis, all_axes(nest.stage)); };
+      if (std::ranges::none_of(private_axes(kernel, nest.stage), bounds_a_loop))
+        nest.strip = strip_length(target, nest);
     }
   }
   const Tiling tiling = choose_tiling(machine, kernel, nests);

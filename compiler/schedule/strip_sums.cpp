@@ -1,6 +1,7 @@
 #include "compiler/schedule/strip_sums.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "compiler/measure.h"
 #include "compiler/schedule/access.h"
@@ -14,66 +15,91 @@ using ir::Expr;
 using ir::Index;
 using Kind = ir::ExprNode::Kind;
 
-// No more streams than a prefetcher follows.
-constexpr std::int64_t rows_in_a_strip = 8;
-
-std::vector<Expr> reductions_of(const ir::Stage& stage) {
-  std::vector<Expr> nodes = stage.nodes();
-  std::erase_if(nodes, [](Expr node) { return !node->is(Kind::reduce); });
-  return nodes;
-}
-
-}  // namespace
-
-bool sums_in_strips(const Nest& nest) {
+bool walks_down_long_rows(const Nest& nest, Expr reduction) {
   const Blocking& blocking = nest.blocking;
-  const std::vector<Expr> reductions = reductions_of(nest.stage);
-  if (nest.contracts || blocking.vectors != Blocking::Vectors::along_axis || reductions.empty()) return false;
-  const std::vector<Axis>& reduced = reductions[0]->axes;
-  const auto is_plain = [&](Expr node) {
-    return node->axes == reduced && !ir::finds_position(node->combiner);
-  };
   const double row = estimate(*blocking.vector_axis->extent);
   const auto walks_down = [&](Expr load) {
-    const auto stride = stride_along(load->indices[0], reduced.back().symbol);
+    const auto stride = stride_along(load->indices[0], reduction->axes.back().symbol);
     return lane_stride(load, blocking.vector_axis, blocking.lanes) == 1 && stride &&
            std::abs(estimate(*stride)) >= row;
   };
   return row > 2 * blocking.step_along(blocking.vector_axis) &&
-         estimate(reduced.back().extent) >= 4 * rows_in_a_strip &&
-         std::ranges::all_of(reductions, is_plain) &&
-         std::ranges::any_of(streamed_loads(reductions[0]), walks_down);
+         std::ranges::any_of(streamed_loads(reduction), walks_down);
+}
+
+bool outgrows_cache(const ir::Target& target, const Nest& nest, Expr reduction) {
+  const ir::Symbol& across = nest.blocking.vector_axis;
+  // An operand on the other side is packed again for each tile of columns, so those should be wide.
+  const bool packs_rows =
+      std::ranges::any_of(nest.panels, [&](Expr panel) { return !panel->depends_on(across); });
+  const double wanted = packs_rows ? 128 : nest.panels.empty() ? 0 : 32;
+  const double columns =
+      std::max<double>(std::min(wanted, estimate(*across->extent)), nest.blocking.step_along(across));
+  return columns * volume(reduction->axes) * size_of(reduction->dtype) >
+         static_cast<double>(target.l2_bytes) / 2;
+}
+
+}  // namespace
+
+std::int64_t strip_length(const ir::Target& target, const Nest& nest) {
+  constexpr std::int64_t streams_for_the_prefetcher = 8;
+  constexpr std::int64_t bytes_of_a_packed_row = 1024;
+  const std::vector<Expr> reductions = reductions_of(nest.stage);
+  if (nest.blocking.vectors != Blocking::Vectors::along_axis || reductions.empty()) return 0;
+  const Expr first = reductions[0];
+  const auto is_plain = [&](Expr node) {
+    return node->axes == first->axes && !ir::finds_position(node->combiner);
+  };
+  if (!std::ranges::all_of(reductions, is_plain)) return 0;
+  const double terms = estimate(first->axes.back().extent);
+  if (!nest.contracts) {
+    return terms >= 4 * streams_for_the_prefetcher && walks_down_long_rows(nest, first)
+               ? streams_for_the_prefetcher
+               : 0;
+  }
+  const double most =
+      static_cast<double>(bytes_of_a_packed_row * std::max<std::int64_t>(target.l2_bytes >> 19, 1)) /
+      size_of(first->dtype);
+  if (terms < most / 2 || !outgrows_cache(target, nest, first)) return 0;
+  return static_cast<std::int64_t>(
+      first->axes.back().extent.is_constant() ? std::ceil(terms / std::ceil(terms / most)) : most);
 }
 
 std::vector<Nest> sum_in_strips(const Nest& nest, const ScratchAllocator& allocate) {
   const std::vector<Expr> reductions = reductions_of(nest.stage);
   std::vector<Axis> outer = reductions[0]->axes;
   const Axis rows = outer.back();
-  const bool is_long = product(extents_of(outer)).interval().high > 64 * rows_in_a_strip;
-  const Index strips = ceil_div(rows.extent, rows_in_a_strip);
+  const bool is_long = product(extents_of(outer)).interval().high > 64 * nest.strip;
+  const Index strips = ceil_div(rows.extent, nest.strip);
   outer.back() = {make_axis("k", strips), strips};
-  const Index start = Index(outer.back().symbol) * rows_in_a_strip;
-  const Axis strip{ir::make_axis("k", rows_in_a_strip), min(rows_in_a_strip, rows.extent - start)};
-  for (Axis& axis : outer) axis.ordered = true;
+  const Index start = Index(outer.back().symbol) * nest.strip;
+  const Axis strip{ir::make_axis("k", nest.strip),
+                   mod(rows.extent, nest.strip) == 0 ? nest.strip : min(nest.strip, rows.extent - start)};
+  ir::Rewriter in_strip(ir::Bindings{{rows.symbol, start + Index(strip.symbol)}});
 
   const Blocking plain{.vectors = nest.blocking.vectors,
                        .vector_axis = nest.blocking.vector_axis,
                        .lanes = nest.blocking.lanes};
   Nest clear{{.axes = nest.stage.axes, .ops = {"clear"}}, plain};
-  Nest accumulate{{.kind = ir::Stage::Kind::update, .axes = nest.stage.axes, .ops = nest.stage.ops},
-                  nest.blocking};
-  std::vector<Axis>& loops = accumulate.stage.axes;
-  const auto is_in_tile = [&](const Axis& axis) { return nest.blocking.step_along(axis.symbol) > 1; };
-  loops.insert(std::ranges::stable_partition(loops, std::not_fn(is_in_tile)).begin(), outer.begin(),
-               outer.end());
+  Nest accumulate{.stage = {.axes = nest.stage.axes, .ops = nest.stage.ops},
+                  .blocking = nest.blocking,
+                  .contracts = nest.contracts,
+                  .rounds = outer};
   Nest finish{nest.stage, plain};
   finish.stage.ops = {"finish"};
+  for (const Expr panel : nest.panels) {
+    const bool is_reduced = std::ranges::any_of(
+        reductions[0]->axes, [&](const Axis& axis) { return panel->depends_on(axis.symbol); });
+    accumulate.panels.push_back(in_strip(panel));
+    if (!is_reduced) finish.panels.push_back(panel);
+  }
 
   ir::Rewriter through_totals([&](Expr node, ir::Rewriter&) -> Expr {
     if (!node->is(Kind::reduce)) return nullptr;
-    const bool widens = is_long && node->combiner == ir::Combiner::sum && node->dtype == ir::DType::f32;
+    const bool widens =
+        is_long && !nest.contracts && node->combiner == ir::Combiner::sum && node->dtype == ir::DType::f32;
     const Expr total = allocate(widens ? ir::DType::f64 : node->dtype, nest.stage.axes);
-    const Expr term = substitute(node->operands[0], {{rows.symbol, start + Index(strip.symbol)}});
+    const Expr term = in_strip(node->operands[0]);
     clear.stage.stores.push_back({total, node->pool->literal(identity(node->combiner, total->dtype))});
     accumulate.stage.stores.push_back(
         {total, cast(reduce(node->combiner, {strip}, {term}), total->dtype), node->combiner});

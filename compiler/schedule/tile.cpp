@@ -66,7 +66,7 @@ void apply_cutoff(Tile& tile, const Cutoff& cutoff, const ir::Bindings& last_poi
   std::int64_t granule = 1;
   for (const Nest& nest : tile.kernel.nests) {
     const bool in_vectors = nest.blocking.vectors == Blocking::Vectors::along_reduction;
-    granule = std::lcm(granule, in_vectors ? nest.blocking.lanes * nest.blocking.accumulators : 1);
+    granule = std::lcm(granule, in_vectors ? nest.blocking.lanes : 1);
     for (const ir::Symbol& axis : cutoff.axes) granule = std::lcm(granule, nest.blocking.step_along(axis));
   }
   const Index granules = max(ceil_div(ir::Rewriter(last_point)(cutoff.limit), granule), 0);
@@ -133,7 +133,7 @@ Tile cut_into_tiles(ir::Program& program, const ir::Kernel& kernel, std::vector<
                             size);
       tile.kernel.tile_extents.push_back({count.as_atom(), size, axis.extent});
     }
-    from_origin.emplace_back(axis.symbol, origin + Index(axis.symbol));
+    from_origin.emplace_back(axis.symbol, size == 1 ? origin : origin + Index(axis.symbol));
     last_point.emplace_back(axis.symbol, origin + count - 1);
     for (Nest& nest : tile.kernel.nests) {
       Index& extent = std::ranges::find(nest.stage.axes, axis.symbol, &Axis::symbol)->extent;

@@ -5,7 +5,6 @@
 
 #include "compiler/measure.h"
 #include "compiler/schedule/access.h"
-#include "compiler/schedule/strip_sums.h"
 
 namespace tenweld::compiler {
 namespace {
@@ -54,7 +53,9 @@ class Tiler {
       std::ranges::stable_partition(
           growth, [&](std::size_t axis) { return axes_[axis].symbol == main_->blocking.vector_axis; });
     }
-    for (const std::size_t axis : growth) grow(axis);
+    for (const std::size_t axis : growth) {
+      if (!is_pinned(axes_[axis], all_axes_)) grow(axis);
+    }
 
     // Tasks that use the same panel follow one another.
     if (const Resident* kept = costliest_to_replace()) {
@@ -73,6 +74,7 @@ class Tiler {
   void study(const Nest& nest) {
     const Blocking& blocking = nest.blocking;
     const std::vector<Axis> axes = all_axes(nest.stage);
+    all_axes_.insert(all_axes_.end(), axes.begin(), axes.end());
     ir::Stage point = nest.stage;
     point.axes = private_axes(kernel_, nest.stage);
     work_per_point_ = work_per_point_ + work_of(point);
@@ -83,10 +85,18 @@ class Tiler {
       Index bytes = size_of(value->dtype);
       for (const Axis& axis : all_axes(point))
         bytes = bytes * (value->depends_on(axis.symbol) ? axis.symbol->extent.value_or(axis.extent) : 1);
+      if (nest.strip > 0 && bytes != size_of(value->dtype))
+        bytes = min(bytes, size_of(value->dtype) * nest.strip);
       residents_.push_back({value, bytes, packed});
     };
     for (const ir::Store& store : nest.stage.stores) {
       if (machine_.arrays[store.place->array()].storage == ir::Storage::tile) keep(store.place, false);
+    }
+    if (nest.contracts && nest.strip > 0) {
+      // No panel outlives its round, so the tile itself must repay the packing.
+      at_least(blocking.vector_axis, 64);
+      at_least(blocking.row_axis, 72);
+      keep(nest.stage.stores[0].place, false);
     }
     if (nest.contracts) {
       for (const Expr load : nest.stage.loads()) {
@@ -108,7 +118,7 @@ class Tiler {
       if (!nest.contracts && footprint(access, all_axes(point)) > short_extent &&
           lane_stride(access, blocking.vector_axis, blocking.lanes) == 1 &&
           machine_.arrays[access->array()].storage != ir::Storage::tile) {
-        at_least(blocking.vector_axis, sums_in_strips(nest) ? 16 * block : block);
+        at_least(blocking.vector_axis, nest.strip > 0 ? 8 * block : block);
       }
     }
   }
@@ -162,6 +172,7 @@ class Tiler {
   const ir::Kernel& kernel_;
   const std::vector<Axis>& axes_;
   std::vector<std::int64_t> granules_, least_;
+  std::vector<Axis> all_axes_;
   std::vector<Index> sizes_;
   std::vector<Resident> residents_;
   const Nest* main_ = nullptr;  // the largest contraction
