@@ -155,6 +155,11 @@ void flatten_accesses(ir::Program& program, ir::Kernel& kernel) {
         if (std::ranges::find(kernel.shared, symbol, &Axis::symbol) == kernel.shared.end())
           dimensions.push_back(dimension);
       }
+      if (const std::vector<Index>& strides = program.arrays[store.place->array()].strides;
+          !strides.empty()) {
+        std::ranges::stable_partition(dimensions,
+                                      [&](std::size_t dimension) { return strides[dimension] != 1; });
+      }
     }
   }
   ir::Rewriter flatten([&](Expr node, ir::Rewriter& rewriter) -> Expr {

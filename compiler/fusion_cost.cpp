@@ -54,7 +54,9 @@ Demands demands_of(const ir::Program& program, const MergeSide& side) {
           contiguous_axis(program.arrays[load->array()].offset_of(load->indices), side.kept);
       if (!contracts && columns != nullptr && bytes > size_of(load->dtype)) {
         const double width = std::min(strip_columns, estimate(columns->extent));
-        demands.points = std::max(demands.points, width);
+        const double streamed =
+            stage.stores[0].value->reduces ? std::min(8 * strip_columns, estimate(columns->extent)) : width;
+        demands.points = std::max(demands.points, streamed);
         demands.column_bytes = std::max(demands.column_bytes, bytes * width);
       }
     }

@@ -23,7 +23,7 @@ constexpr int most_operations = 600;
 constexpr double cheap_operand = 2;
 
 // In instructions for each vector. A large array goes beyond the nearer caches.
-double cost_of_storing(const ir::Array& array) { return estimate(array.bytes()) > 1 << 19 ? 10 : 5; }
+double cost_of_storing(const ir::Array& array) { return estimate(array.bytes()) > 1 << 19 ? 8 : 5; }
 
 // A stage that keeps its array, and takes in others.
 struct Root {
@@ -127,7 +127,7 @@ class Inliner {
       cone.guarded |= node->is(Kind::guard);
       // What is broadcast is mostly hoisted, or stored in its turn.
       const bool is_broadcast = footprint(node, stage.axes) * 4 * short_extent <= volume(stage.axes);
-      if (node->is(Kind::guard) && has_long_rows && !node->operands[1]->reads) {
+      if (node->is(Kind::guard) && has_long_rows) {
         cone.cost += 0.25;
       } else {
         cone.cost += is_broadcast ? std::min(cost_of(node), 1) / 4.0 : cost_of(node);

@@ -6,6 +6,7 @@
 #include "compiler/constants.h"
 #include "compiler/dead_store.h"
 #include "compiler/index_component_fusion.h"
+#include "compiler/layout.h"
 #include "compiler/lower.h"
 #include "compiler/multi_expr.h"
 #include "compiler/plan_memory.h"
@@ -17,10 +18,10 @@
 namespace tenweld::compiler {
 
 std::span<const std::string_view> pass_names() {
-  static constexpr std::array<std::string_view, 9> names{"simplify",    "index_component_fusion",
-                                                         "multi_expr",  "post_multi_expr",
-                                                         "scalarize",   "dead_store",
-                                                         "plan_memory", "layout",
+  static constexpr std::array<std::string_view, 9> names{"simplify",        "index_component_fusion",
+                                                         "multi_expr",      "layout",
+                                                         "post_multi_expr", "scalarize",
+                                                         "dead_store",      "plan_memory",
                                                          "schedule"};
   return names;
 }
@@ -44,6 +45,7 @@ ir::Plan compile(const ir::Graph& graph, const Settings& settings) {
   run("index_component_fusion", index_component_fusion);
   run("multi_expr", multi_expr);
   run("hoist_constants", hoist_constants);
+  run("layout", layout);
   if (is_on("schedule")) run("split_reduction", split_reduction);
   run("post_multi_expr", [&](ir::Program& fused) { post_multi_expr(fused, settings.target); });
   run("scalarize", scalarize);

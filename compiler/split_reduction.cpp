@@ -29,7 +29,7 @@ std::optional<double> least_chunk_terms(const ir::Program& program, const Stage&
     return !array.constant && footprint(load, stage.axes) == outputs &&
            contiguous_axis(array.offset_of(load->indices), stage.axes) != nullptr;
   });
-  if (sums_rows && outputs < 16384) return std::max(256.0, least_chunk_work / outputs);
+  if (sums_rows && outputs < 16384) return std::max(128.0, least_chunk_work / outputs);
   return outputs < 64 ? std::optional(least_chunk_work) : std::nullopt;
 }
 
@@ -50,7 +50,7 @@ Expr split(ir::Program& program, const Stage& stage, Expr reduction, double leas
   if (chunks.empty() || (volume(chunks) < most_chunks / 4 && volume(inner) >= 2 * least_terms)) {
     const Axis whole = inner[0];
     const double rows = std::ceil(least_terms * std::max(estimate(whole.extent), 1.0) / volume(inner));
-    const std::int64_t granule = inner.size() == 1 ? 256 : 1;
+    const std::int64_t granule = inner.size() == 1 ? 64 : 1;
     const Index length = max(ir::ceil_div(static_cast<std::int64_t>(rows), granule),
                              ceil_div(whole.extent, most_chunks * granule)) *
                          granule;

@@ -68,6 +68,7 @@ def resident_bytes(field: str) -> int:
 def measure(contender: str, workload: Workload, budget: float, check: bool) -> dict[str, Any]:
     data = workload.data()
     expected = expected_results(workload, data) if check else None
+    time.sleep(0.3 * check)  # NumPy's BLAS threads spin for a while, and would take a core
     forms = []
     for call in CONTENDERS[contender](workload, data):
         Path("/proc/self/clear_refs").write_text("5")  # starts a new peak

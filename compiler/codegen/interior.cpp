@@ -1,6 +1,7 @@
 #include "compiler/codegen/interior.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "compiler/measure.h"
 
@@ -13,20 +14,31 @@ std::optional<Interior> find_interior(const ir::Stage& stage, const ir::Symbol& 
   constexpr double shortest_row = 48;
   if (estimate(*vector_axis->extent) < shortest_row) return std::nullopt;
   const std::vector<ir::Axis> axes = all_axes(stage);
-  const auto is_edge = [&](Expr node) {
-    if (!node->is(ir::ExprNode::Kind::guard) || node->operands[1]->reads || !node->positions.empty())
-      return false;
-    return std::ranges::all_of(axes, [&](const ir::Axis& axis) {
+  // The side of a guard that nearly all points take, if its condition is affine in the stage's axes.
+  const auto usual_side = [&](Expr node) -> std::optional<bool> {
+    if (!node->is(ir::ExprNode::Kind::guard) || !node->positions.empty()) return std::nullopt;
+    Index centre = node->indices[0];
+    double spread = 0;
+    for (const ir::Axis& axis : axes) {
       const auto stride = stride_along(node->indices[0], axis.symbol);
-      return stride && (stage.find_axis(axis.symbol) != nullptr ? stride->is_constant() : *stride == 0);
-    });
+      if (!stride || !(stage.find_axis(axis.symbol) != nullptr ? stride->is_constant() : *stride == 0))
+        return std::nullopt;
+      const Index& whole = *axis.symbol->extent;
+      // Tile numbers count as 0, which leaves the axis its whole range.
+      centre = substitute(centre, axis.symbol, floor_div(whole, 2));
+      spread += std::abs(estimate(*stride * whole)) / 2;
+    }
+    if (!node->operands[1]->reads) return true;
+    return std::abs(estimate(centre)) >= 0.7 * spread && spread > 0 ? std::optional(estimate(centre) >= 0)
+                                                                    : std::nullopt;
   };
 
   Interior interior;
   ir::Rewriter without_edges([&](Expr node, ir::Rewriter& rewriter) -> Expr {
-    if (!is_edge(node)) return nullptr;
+    const auto side = usual_side(node);
+    if (!side) return nullptr;
     // Of conditions that differ by a constant, the strictest decides.
-    const Index& condition = node->indices[0];
+    const Index condition = *side ? node->indices[0] : -node->indices[0] - 1;
     const auto like = std::ranges::find_if(
         interior.conditions, [&](const Index& other) { return (other - condition).is_constant(); });
     if (like == interior.conditions.end()) {
@@ -34,7 +46,7 @@ std::optional<Interior> find_interior(const ir::Stage& stage, const ir::Symbol& 
     } else {
       *like = min(*like, condition);
     }
-    return rewriter(node->operands[0]);
+    return rewriter(node->operands[*side ? 0 : 1]);
   });
   ir::Stage inside = stage;
   inside.rewrite_values(without_edges);

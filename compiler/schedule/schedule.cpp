@@ -8,10 +8,10 @@
 #include "compiler/measure.h"
 #include "compiler/schedule/access.h"
 #include "compiler/schedule/blocking.h"
-#include "compiler/schedule/layout.h"
 #include "compiler/schedule/packing.h"
 #include "compiler/schedule/strip_sums.h"
 #include "compiler/schedule/tile.h"
+#include "compiler/schedule/tile_layout.h"
 
 namespace tenweld::compiler {
 namespace {

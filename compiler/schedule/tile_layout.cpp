@@ -1,4 +1,4 @@
-#include "compiler/schedule/layout.h"
+#include "compiler/schedule/tile_layout.h"
 
 #include <algorithm>
 #include <cmath>

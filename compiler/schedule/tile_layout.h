@@ -7,8 +7,8 @@
 
 namespace tenweld::compiler {
 
-// The layout pass: where the elements of temporaries and constants lie. It runs inside the scheduler, since
-// the best layout and the best vector axis decide each other.
+// The part of the layout pass that runs inside the scheduler, since the best layout of a tile or a packed
+// constant and the best vector axis decide each other.
 
 // Fills in the nests' blockings. Gives the shared axis that should be contiguous in the tile arrays; null if
 // they should keep their own order, as they do unless `may_reorder`.
