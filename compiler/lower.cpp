@@ -106,7 +106,10 @@ class Lowering {
 
   Expr lower(const Node& node, Domain& domain) {
     ir::ExprPool& pool = *program_.pool;
-    if (product(node.shape) == 0) return pool.literal({node.dtype, 0});
+    if (product(node.shape) == 0) {
+      if (node.op == Op::scatter) check_without_writing(node);
+      return pool.literal({node.dtype, 0});
+    }
     if (ir::is_view(node.op)) return view(node, domain);
     const std::string op = label(node);
     switch (node.op) {
@@ -231,8 +234,17 @@ class Lowering {
       origin = graph_[origin].operands[0];
     if (graph_[origin].op != Op::input && graph_[origin].op != Op::parameter) return;
     const Domain all(graph_[indices].shape);
-    const Expr largest = reduce(Combiner::max, all.axes, {checked(node, read(indices, all.at), extent)});
-    materialise(Domain({}), largest, "check", Stage::Kind::check);
+    add_check(all, checked(node, read(indices, all.at), extent));
+  }
+
+  void add_check(const Domain& domain, Expr check) {
+    materialise(Domain({}), reduce(Combiner::max, domain.axes, {check}), "check", Stage::Kind::check);
+  }
+
+  // An empty array has no place for any value, and dropping them would hide that.
+  void check_without_writing(const Node& scatter) {
+    const Domain values(graph_[scatter.operands[1]].shape);
+    for (const Expr check : indexed_element(scatter, values).second) add_check(values, check);
   }
 
   // The element that a gather reads or a scatter writes, and the checks on its indices.

@@ -44,6 +44,8 @@ std::optional<Literal> fold_integers(Op op, const Literal& a, const Literal& b) 
     case Op::bit_and: return wrap(a.bits & b.bits);
     case Op::bit_or: return wrap(a.bits | b.bits);
     case Op::bit_xor: return wrap(a.bits ^ b.bits);
+    case Op::maximum:
+    case Op::minimum: return (fold_integers(Op::less, a, b)->bits != 0) == (op == Op::minimum) ? a : b;
     default:
       return is_signed(a.dtype) ? compare_values(op, a.as_integer(), b.as_integer())
                                 : compare_values(op, a.bits, b.bits);

@@ -1,5 +1,6 @@
 #include "compiler/codegen/masks.h"
 
+#include <algorithm>
 #include <optional>
 
 #include "compiler/measure.h"
@@ -25,8 +26,10 @@ std::optional<Index> in_some_lane(const Index& nonnegative, const ir::Axis& lane
 
 // `uniform` is the condition for what all lanes read together.
 Expr add_condition(Expr value, const Index& per_lane, const Index& uniform, const ir::Axis& lane) {
+  // What the condition itself is made of has been read already.
+  const std::vector<Expr> settled = parts(value->pool->index(per_lane));
   ir::Rewriter rewriter([&](Expr node, ir::Rewriter& inner) -> Expr {
-    if (!node->reads) return node;
+    if (!node->reads || std::ranges::find(settled, node) != settled.end()) return node;
     if (!node->is(Kind::load) && !node->is(Kind::checked)) return nullptr;
     const Expr rebuilt = inner.with_rewritten_parts(node);
     if (rebuilt->kind != node->kind) return rebuilt;
@@ -37,10 +40,12 @@ Expr add_condition(Expr value, const Index& per_lane, const Index& uniform, cons
   return rewriter(value);
 }
 
-Expr branch_where(const Index& nonnegative, Expr value, const ir::Axis& lane) {
+Expr branch_where(const Index& nonnegative, Expr value, const ir::Axis& lane, ir::Rewriter& without_guards) {
   constexpr int cost_of_a_branch = 12;
   const auto some = in_some_lane(nonnegative, lane);
-  if (!some) return add_condition(value, nonnegative, nonnegative, lane);
+  // This makes all that is read differ between lanes, and with it each guard on what was read.
+  if (!some) return without_guards(add_condition(value, nonnegative, nonnegative, lane));
+  value = without_guards(value);
   int cost = 0;
   for (const Expr node : nodes_of(value)) cost += cost_of(node);
   if (cost <= cost_of_a_branch && !value->reduces) return add_condition(value, nonnegative, *some, lane);
@@ -64,8 +69,8 @@ ir::Rewriter guards_to_masks(const ir::Axis& lane) {
     if (!node->pool->index(by_vector)->depends_on(lane.symbol))
       return rewriter(with_indices(node, {by_vector}));
     if (node->is(Kind::condition)) return test;
-    return apply(ir::Op::select, {test, branch_where(condition, rewriter(node->operands[0]), lane),
-                                  branch_where(-condition - 1, rewriter(node->operands[1]), lane)});
+    return apply(ir::Op::select, {test, branch_where(condition, node->operands[0], lane, rewriter),
+                                  branch_where(-condition - 1, node->operands[1], lane, rewriter)});
   });
 }
 

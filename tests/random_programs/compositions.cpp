@@ -143,4 +143,26 @@ NodeId Generator::one_hot_sum(NodeId x) {
   return reduce(random_.one_in(6) ? Combiner::max : Combiner::sum, chosen, {axis + 1});
 }
 
+// The value becomes indices into another, as in a binary search.
+NodeId Generator::looked_up(NodeId x) {
+  const NodeId table = random_.one_in(2) ? with_rank(random_.pick(results_), 1)
+                                         : pieced_together(usual_dtype_, {extent() + 1});
+  const std::int64_t axis = random_.below(rank(table));
+  const NodeId positive = apply(Op::maximum, {cast(x, DType::i64), size(0)});
+  return take(table, axis, apply(Op::minimum, {positive, size(shape(table)[axis] - 1)}));
+}
+
+// The value meets an earlier one, as in a residual connection. Axes that differ are reduced away.
+NodeId Generator::rejoined(NodeId x) {
+  x = as_number(x);
+  NodeId earlier = cast(random_.pick(results_), dtype(x));
+  if (rank(earlier) > 1 && random_.one_in(3)) earlier = transpose(earlier);
+  for (std::int64_t from_end = 1; from_end <= std::min(rank(x), rank(earlier)); ++from_end) {
+    const Index own = shape(x).end()[-from_end];
+    if (own == 1 || own == shape(earlier).end()[-from_end]) continue;
+    earlier = reduce_keeping(combiner_for(x, Combiner::min), earlier, rank(earlier) - from_end);
+  }
+  return apply(Op::subtract, {x, earlier});
+}
+
 }  // namespace tenweld::proof

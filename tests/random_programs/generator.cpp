@@ -21,6 +21,8 @@ Generator::Generator(std::uint64_t seed)
 Program Generator::finish() {
   choose_settings();
   choose_extents();
+  // Faults hide where a few features meet again and again, which an even mix seldom gives.
+  for (int count = random_.pick({0, 2, 3}); count > 0; --count) favourites_.push_back(any_move());
   const Shape first = any_shape();
   results_.push_back(fresh_input(usual_dtype_, first, {usual_kind_}));
   for (int moves = random_.pick({1, 2, 2, 3, 3, 3, 4, 4, 5, 6, 9}); moves > 0; --moves) make_move();
@@ -60,36 +62,29 @@ void Generator::choose_extents() {
   }
 }
 
+const Generator::Move& Generator::any_move() {
+  using G = Generator;
+  // clang-format off
+  static const std::vector<Move> moves{
+      {&G::elementwise, 6, 0}, {&G::arithmetic, 6, 0},   {&G::conversion, 2, 0}, {&G::broadcast, 2, 0},
+      {&G::masked, 3, 1},      {&G::reshaped, 4, 1},     {&G::permuted, 4, 2},   {&G::sliced, 4, 1},
+      {&G::windowed, 1, 1},    {&G::padded, 3, 1},       {&G::reduced, 7, 1},    {&G::scanned, 2, 1},
+      {&G::sorted, 1, 1},      {&G::concatenated, 3, 1}, {&G::gathered, 3, 1},   {&G::looked_up, 3, 0},
+      {&G::scattered, 2, 1},   {&G::updated, 3, 1},      {&G::multiplied, 6, 2}, {&G::all_pairs, 2, 2},
+      {&G::normalised, 4, 1},  {&G::attention, 2, 2},    {&G::convolved, 2, 2},  {&G::stencil, 2, 1},
+      {&G::one_hot_sum, 1, 1}, {&G::rejoined, 3, 0},     {&G::quantised_product, 1, 1}};
+  // clang-format on
+  constexpr int heaviest = 7;
+  while (true) {
+    const Move& move = random_.pick(moves);
+    if (random_.below(heaviest) < move.weight) return move;
+  }
+}
+
 void Generator::make_move() {
-  struct Move {
-    NodeId (Generator::*make)(NodeId);
-    int weight;
-    int least_rank;
-  };
-  static const std::vector<Move> moves = [] {
-    using G = Generator;
-    std::vector<Move> repeated;
-    for (const Move move :
-         std::initializer_list<Move>{{&G::elementwise, 6, 0},  {&G::arithmetic, 6, 0},
-                                     {&G::conversion, 2, 0},   {&G::broadcast, 2, 0},
-                                     {&G::masked, 2, 1},       {&G::reshaped, 4, 1},
-                                     {&G::permuted, 4, 2},     {&G::sliced, 4, 1},
-                                     {&G::windowed, 1, 1},     {&G::padded, 3, 1},
-                                     {&G::concatenated, 3, 1}, {&G::reduced, 7, 1},
-                                     {&G::scanned, 2, 1},      {&G::sorted, 1, 1},
-                                     {&G::gathered, 3, 1},     {&G::scattered, 2, 1},
-                                     {&G::updated, 3, 1},      {&G::multiplied, 6, 2},
-                                     {&G::all_pairs, 2, 2},    {&G::quantised_product, 1, 1},
-                                     {&G::normalised, 4, 1},   {&G::attention, 2, 2},
-                                     {&G::convolved, 2, 2},    {&G::stencil, 2, 1},
-                                     {&G::one_hot_sum, 1, 1}}) {
-      repeated.insert(repeated.end(), move.weight, move);
-    }
-    return repeated;
-  }();
   const Program before = program;
   for (int attempt = 0; attempt < 8; ++attempt) {
-    const Move& move = random_.pick(moves);
+    const Move move = favourites_.empty() || random_.one_in(4) ? any_move() : random_.pick(favourites_);
     const NodeId x = random_.one_in(4) ? random_.pick(results_) : results_.back();
     const NodeId result = (this->*move.make)(with_rank(x, move.least_rank));
     const auto& nodes = program.graph.nodes();
@@ -212,7 +207,35 @@ NodeId Generator::tensor(DType dtype, const Shape& shape) {
     case 1: return cast(arithmetic(tensor(dtype, shape)), dtype);
     case 2: return rank > 0 ? cast(iota(shape, random_.below(rank)), dtype) : scalar(dtype);
     case 3: return literal(draw(any_kind(), dtype, random_), shape);
+    case 4:
+    case 5: return rank > 0 ? pieced_together(dtype, shape) : scalar(dtype);
     default: return fresh_input(dtype, shape, {any_kind()});
+  }
+}
+
+// Padded, concatenated, sliced, gathered or reshaped to that shape.
+NodeId Generator::pieced_together(DType dtype, const Shape& shape) {
+  const std::int64_t axis = random_.below(std::ssize(shape));
+  const auto of_length = [&](const Index& length) {
+    Shape own = shape;
+    own[axis] = length;
+    return tensor(dtype, own);
+  };
+  const Index whole = shape[axis];
+  const Index front = random_.one_in(2) ? floor_div(whole, 2) : min(whole, 1);
+  switch (random_.below(5)) {
+    case 0: {
+      const NodeId fill = scalar(dtype);
+      return pad(of_length(whole - front), axis, front, 0, fill);
+    }
+    case 1: return concat({of_length(front), of_length(whole - front)}, axis);
+    case 2: return slice(of_length(2 * whole + 1), axis, 1, whole, 2);
+    case 3: {
+      const Index choices = extent() + 1;
+      const NodeId table = of_length(choices);
+      return take(table, axis, indices({whole}, choices, false));
+    }
+    default: return reshape(tensor(dtype, {shape.rbegin(), shape.rend()}), shape);
   }
 }
 

@@ -25,10 +25,17 @@ class Generator : Builder {
     std::int64_t step = 1;
   };
 
+  struct Move {
+    NodeId (Generator::*make)(NodeId);
+    int weight;
+    int least_rank;  // of the value that it is given
+  };
+
   // generator.cpp
   void choose_extents();
   void choose_settings();
   void choose_outputs();
+  const Move& any_move();
   void make_move();
   [[nodiscard]] std::int64_t smallest(const Index& index) const;
   [[nodiscard]] std::int64_t largest(const Index& index) const;
@@ -43,13 +50,14 @@ class Generator : Builder {
   NodeId scalar(DType dtype);
   // Of that shape: an earlier value, an input or a view of one.
   NodeId tensor(DType dtype, const Shape& shape);
+  NodeId pieced_together(DType dtype, const Shape& shape);
   // Broadcasts to that shape.
   NodeId partner(DType dtype, const Shape& shape);
   NodeId with_rank(NodeId x, std::int64_t least);
   NodeId as_number(NodeId x);
   NodeId as_float(NodeId x);
 
-  // primitives.cpp. All but the first four moves are given a rank of 1 or more.
+  // primitives.cpp
   NodeId elementwise(NodeId x);
   NodeId arithmetic(NodeId x);
   NodeId conversion(NodeId x);
@@ -82,10 +90,13 @@ class Generator : Builder {
   NodeId convolved(NodeId x);
   NodeId stencil(NodeId x);
   NodeId one_hot_sum(NodeId x);
+  NodeId looked_up(NodeId x);
+  NodeId rejoined(NodeId x);
 
   Random random_;
   std::int64_t most_elements_ = 0;  // in any node
   Shape extents_;
+  std::vector<Move> favourites_;
   std::vector<NodeId> results_;  // of the moves so far
   DType usual_dtype_;
   Filling::Kind usual_kind_;

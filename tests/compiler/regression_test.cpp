@@ -1,0 +1,26 @@
+// Programs that the compiler once got wrong.
+#include "tests/compiler/compiler_test.h"
+
+namespace tenweld::proof {
+namespace {
+
+using Regression = CompilerTest;
+
+TEST_F(Regression, AGuardOnAnIndexThatAGuardedGatherGave) {
+  const Filling in_range{Filling::Kind::range, 0, 3};
+  const NodeId table = pad(floats({2}), 0, 1, 0, number(DType::f32, 0));
+  const NodeId same_for_all = take(table, 0, input(DType::i64, {}, in_range));
+  const NodeId scaled = apply(Op::multiply, {floats({2}), same_for_all});
+  const NodeId first = take(pad(scaled, 0, 1, 0, number(DType::f32, 0)), 0, input(DType::i64, {2}, in_range));
+  const NodeId next = cast(apply(Op::less, {same_for_all, floats({19})}), DType::i64);
+  checked({first});
+  checked({take(table, 0, next)});
+}
+
+TEST_F(Regression, AScatterIntoAnEmptyAxisIsAnIndexError) {
+  const NodeId ids = input(DType::i64, {3}, {Filling::Kind::range, 0, 1});
+  checked({derive(Op::scatter, {floats({0}), floats({3}), ids}, {0}, {ir::indexed})});
+}
+
+}  // namespace
+}  // namespace tenweld::proof
