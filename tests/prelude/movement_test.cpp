@@ -280,6 +280,23 @@ TEST_P(Movement, ConstantsKeepTheirBits) {
   run_checks();
 }
 
+// A CPU without AVX-512 can still find a builtin that is misspelled.
+TEST(Avx512, MaskedMovesCompile) {
+  const ir::Target& target = ir::portable_targets().back();
+  Program program({target.name, target});
+  for (const DType dtype : {DType::boolean, DType::f16, DType::i32, DType::u64, DType::f32, DType::f64}) {
+    for (const int bytes : {16, 32, 64}) {
+      for (const Access& access : std::span(accesses).first(2)) {
+        add_access(program, access, {dtype, bytes / ir::size_of(dtype)});
+      }
+    }
+  }
+  EXPECT_NE(runtime::assembly(program.source(), target).find("{%k1}"), std::string::npos);
+  for (const std::string& compiler : other_compilers()) {
+    run_compiler(compiler, program.source(), "-march=x86-64-v4 -S -o /dev/null");
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(, Movement, testing::ValuesIn(machines()));
 
 }  // namespace
