@@ -146,12 +146,15 @@ Expr widest_access(const ir::Program& program, std::span<const Stage> stages, co
 
 void flatten_accesses(ir::Program& program, ir::Kernel& kernel) {
   std::map<int, std::vector<std::size_t>> private_dimensions;
+  std::map<int, std::size_t> halo_dimensions;
   for (const Stage& stage : kernel.stages) {
     for (const ir::Store& store : stage.stores) {
       if (program.arrays[store.place->array()].storage != ir::Storage::tile) continue;
       std::vector<std::size_t>& dimensions = private_dimensions[store.place->array()];
       for (std::size_t dimension = 0; dimension < store.place->indices.size(); ++dimension) {
         const ir::Symbol symbol = store.place->indices[dimension].as_atom();
+        if (stage.halo > 0 && symbol == kernel.shared.back().symbol)
+          halo_dimensions[store.place->array()] = dimension;
         if (std::ranges::find(kernel.shared, symbol, &Axis::symbol) == kernel.shared.end())
           dimensions.push_back(dimension);
       }
@@ -169,6 +172,7 @@ void flatten_accesses(ir::Program& program, ir::Kernel& kernel) {
     if (array.storage != ir::Storage::tile) return with_indices(load, {array.offset_of(load->indices)});
     std::vector<Index> at = indices_of(kernel.shared);
     ir::Shape shape = extents_of(kernel.shared);
+    if (halo_dimensions.contains(load->array())) at.back() = load->indices[halo_dimensions.at(load->array())];
     for (const std::size_t dimension : private_dimensions.at(load->array())) {
       at.push_back(load->indices[dimension]);
       shape.push_back(array.shape[dimension]);
@@ -216,11 +220,12 @@ Expr merge_reduced_axes(const ir::Program& program, Expr reduction) {
 }
 
 void flatten_kernel(ir::Program& program, ir::Kernel& kernel) {
-  if (const Expr widest = widest_access(program, kernel.stages, kernel.shared)) {
+  const bool is_fixed = kernel.halo() > 0;
+  if (const Expr widest = is_fixed ? nullptr : widest_access(program, kernel.stages, kernel.shared)) {
     sort_by_stride(kernel.shared, program.arrays[widest->array()].offset_of(widest->indices));
   }
   flatten_accesses(program, kernel);
-  Space(kernel.shared, kernel.stages, only_index).tidy();
+  if (!is_fixed) Space(kernel.shared, kernel.stages, only_index).tidy();
   for (Stage& stage : kernel.stages) {
     std::vector<Axis> own = private_axes(kernel, stage);
     Space(own, {&stage, 1}, only_index).tidy();

@@ -76,10 +76,20 @@ double bytes_per_point(const MergeSide& side) {
 }  // namespace
 
 std::string reason_to_keep_apart(const ir::Program& program, const ir::Target& target, const MergeSide& first,
-                                 const MergeSide& second) {
+                                 const MergeSide& second, int halo) {
   if (first.kernel.stages.size() + second.kernel.stages.size() > most_stages ||
       count_nodes(first.kernel) + count_nodes(second.kernel) > most_nodes) {
     return "the kernel would be too large";
+  }
+  if (halo > 0) {
+    const double rows = rows_for_each_of_a_halo * (first.kernel.halo() + halo);
+    const double bytes = bytes_per_point(first);
+    const double cache = static_cast<double>(target.l2_bytes);
+    if (std::ranges::any_of(first.kernel.stages, is_contraction))
+      return "its rim is too costly to compute twice";
+    if (bytes * volume(first.kept) < 2 * cache) return "it stays in cache anyway";
+    if (bytes * rows > cache || volume(second.kept) / rows < tasks_for_any_machine / 2)
+      return "a tile would be mostly rim";
   }
   if (!first.loses_axes() && !second.loses_axes()) return "";
   const double work = work_of(first.kernel) + work_of(second.kernel);

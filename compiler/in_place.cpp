@@ -87,7 +87,7 @@ class InPlace {
     for (std::size_t stage = 0; stage < kernel.stages.size(); ++stage) {
       for (const Expr load : kernel.stages[stage].loads()) {
         if (load->array() != donor) continue;
-        if (stage > writer || kernel.stages[stage].sorts()) return false;
+        if (stage > writer || kernel.stages[stage].sorts() || kernel.stages[stage].halo > 0) return false;
         if (old.offset_of(load->indices) == written.offset_of(place->indices)) continue;
         if (stage == writer || old.shape != written.shape) return false;
         // An earlier stage may read anywhere in its own tile.

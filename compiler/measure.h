@@ -11,6 +11,9 @@ namespace tenweld::compiler {
 // A reduction this short is written out, and a loop this short is unrolled.
 inline constexpr int short_extent = 4;
 
+// A tile with a halo has at least this many rows of its own for each.
+inline constexpr int rows_for_each_of_a_halo = 6;
+
 inline bool is_short(const ir::Index& extent) {
   return extent.is_constant() && extent.constant() <= short_extent;
 }

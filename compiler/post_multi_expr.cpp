@@ -10,87 +10,17 @@
 
 #include "compiler/fusion_cost.h"
 #include "compiler/measure.h"
+#include "compiler/pairing.h"
 
 namespace tenweld::compiler {
 namespace {
 
-using ir::Axis;
-using ir::Expr;
 using ir::Kernel;
 using ir::Stage;
 
 // Keeps the pass linear.
 constexpr int farthest_neighbour = 256;
 constexpr std::size_t most_siblings = 4;
-
-struct Pairing {
-  std::vector<Axis> first, second;
-
-  void add(const Axis& a, const Axis& b) {
-    if (std::ranges::find(first, a) != first.end() || std::ranges::find(second, b) != second.end()) return;
-    first.push_back(a);
-    second.push_back(b);
-  }
-};
-
-std::vector<Expr> loads_of(const Kernel& kernel) {
-  std::vector<Expr> loads;
-  for (const Stage& stage : kernel.stages) std::ranges::copy(stage.loads(), std::back_inserter(loads));
-  return loads;
-}
-
-// The shared axis of `kernel` at which `access` is, on the dimension where `model` is at `axis`.
-const Axis* counterpart(Expr model, const Axis& axis, Expr access, const Kernel& kernel) {
-  const auto dimension = std::ranges::find(model->indices, ir::Index(axis.symbol));
-  if (dimension == model->indices.end()) return nullptr;
-  const ir::Symbol symbol = access->indices[dimension - model->indices.begin()].as_atom();
-  const auto found = std::ranges::find(kernel.shared, symbol, &Axis::symbol);
-  return found != kernel.shared.end() ? &*found : nullptr;
-}
-
-// The axes along which the consumer reads only what the producer wrote at the same point.
-Pairing pair_by_flow(const Kernel& producer, const Kernel& consumer) {
-  std::vector<std::pair<Expr, Expr>> flows;
-  const std::vector<Expr> loads = loads_of(consumer);
-  for (const Stage& stage : producer.stages) {
-    for (const ir::Store& store : stage.stores) {
-      for (const Expr load : loads) {
-        if (load->array() == store.place->array()) flows.emplace_back(store.place, load);
-      }
-    }
-  }
-  Pairing pairing;
-  for (const Axis& axis : producer.shared) {
-    const Axis* match = counterpart(flows[0].first, axis, flows[0].second, consumer);
-    const auto agrees = [&](const auto& flow) {
-      return counterpart(flow.first, axis, flow.second, consumer) == match;
-    };
-    if (match != nullptr && std::ranges::all_of(flows, agrees) &&
-        provably_less_equal(match->extent, axis.extent)) {
-      pairing.add(axis, *match);
-    }
-  }
-  return pairing;
-}
-
-// The axes that walk the array in the same way.
-Pairing pair_by_input(const ir::Program& program, const Kernel& first, const Kernel& second, int array) {
-  const auto first_offset = [&](const Kernel& kernel) {
-    const std::vector<Expr> loads = loads_of(kernel);
-    return program.arrays[array].offset_of((*std::ranges::find(loads, array, &ir::ExprNode::array))->indices);
-  };
-  const ir::Index a = first_offset(first);
-  const ir::Index b = first_offset(second);
-  Pairing pairing;
-  for (const Axis& axis : first.shared) {
-    const auto stride = stride_along(a, axis.symbol);
-    for (const Axis& other : second.shared) {
-      if (stride && *stride != 0 && stride == stride_along(b, other.symbol) && other.extent == axis.extent)
-        pairing.add(axis, other);
-    }
-  }
-  return pairing;
-}
 
 class Merger {
  public:
@@ -121,6 +51,7 @@ class Merger {
       }
     }
     merge_siblings();
+    merge_stencils();
     std::vector<Kernel> result;
     for (const int kernel : order_) {
       if (kernel < 0) continue;
@@ -195,6 +126,36 @@ class Merger {
     }
   }
 
+  // A tile computes the rim that it needs for itself, so the producer's arrays must be its consumer's alone.
+  void merge_stencils() {
+    std::vector<std::set<int>> readers(program_.arrays.size());
+    for (const int kernel : order_) {
+      if (kernel < 0) continue;
+      for (const int array : kernels_[kernel].arrays_read()) readers[array].insert(kernel);
+    }
+    for (const int kernel : std::vector(order_)) {
+      if (kernel < 0) continue;
+      for (const int each : producers_of(find(kernel))) {
+        const int producer = find(each);
+        const int consumer = find(kernel);
+        const std::vector<int> written = kernels_[producer].arrays_written();
+        const auto is_private = [&](int array) {
+          const ir::Storage storage = program_.arrays[array].storage;
+          return (storage == ir::Storage::temporary || storage == ir::Storage::tile) &&
+                 std::ranges::all_of(readers[array], [&](int reader) {
+                   return find(reader) == producer || find(reader) == consumer;
+                 });
+        };
+        if (producer == consumer || !obstacle(producer, consumer).empty() ||
+            !std::ranges::all_of(written, is_private))
+          continue;
+        const Pairing pairing = pair_with_halo(kernels_[producer], kernels_[consumer]);
+        if (pairing.halo == 0 || !try_merge(producer, consumer, pairing).empty()) continue;
+        for (const int array : written) program_.arrays[array].storage = ir::Storage::tile;
+      }
+    }
+  }
+
   std::string obstacle(int first, int second) {
     if (position_[second] - position_[first] > farthest_neighbour) return "they are far apart";
     for (const int kernel : {first, second}) {
@@ -225,7 +186,7 @@ class Merger {
       return "another kernel must run between them";
     }
     std::string reason = reason_to_keep_apart(program_, target_, {kernels_[first], pairing.first},
-                                              {kernels_[second], pairing.second});
+                                              {kernels_[second], pairing.second}, pairing.halo);
     if (!reason.empty()) return reason;
 
     absorb(kernels_[first], std::move(kernels_[second]), pairing);
@@ -248,11 +209,13 @@ class Merger {
     for (std::size_t axis = 0; axis < pairing.first.size(); ++axis) {
       bindings.emplace_back(pairing.second[axis].symbol, ir::Index(pairing.first[axis].symbol));
     }
+    for (Stage& stage : first.stages) stage.halo += pairing.halo;
     for (Stage& stage : second.stages) {
       stage.rename_axes(bindings);
       first.stages.push_back(std::move(stage));
     }
     first.shared = pairing.first;
+    if (pairing.halo > 0) first.shared.back().extent = pairing.second.back().extent;
     first.notes.insert(first.notes.end(), second.notes.begin(), second.notes.end());
   }
 

@@ -90,7 +90,9 @@ bool is_light_epilogue(const Stage& earlier, const Stage& later) {
 }
 
 bool merge_into(const Kernel& kernel, Stage& earlier, const Stage& candidate) {
-  if (earlier.kind != Stage::Kind::map || candidate.kind != Stage::Kind::map) return false;
+  if (earlier.kind != Stage::Kind::map || candidate.kind != Stage::Kind::map ||
+      earlier.halo != candidate.halo)
+    return false;
   std::optional<Stage> later = on_axes_of(kernel, earlier, candidate);
   if (!later) return false;
   if (reductions_of(*later).empty() ? !is_light_epilogue(earlier, *later)

@@ -69,6 +69,8 @@ void Stage::rename_axes(const Bindings& names) {
   for (Axis& axis : axes) axis.symbol = rewriter(Index(axis.symbol)).as_atom();
 }
 
+int Kernel::halo() const { return std::ranges::max_element(stages, {}, &Stage::halo)->halo; }
+
 std::vector<int> Kernel::arrays_read() const {
   std::vector<int> arrays;
   for (const Stage& stage : stages) {

@@ -55,6 +55,9 @@ struct Stage {
   std::vector<Store> stores;
   std::vector<std::string> ops;  // the graph's names for what it computes
 
+  // On each tile it runs this far past the end of the last shared axis, for later stages to read ahead.
+  int halo = 0;
+
   [[nodiscard]] bool sorts() const { return kind == Kind::sort || kind == Kind::argsort; }
   // The values, and the tensor data that the places depend on.
   [[nodiscard]] std::vector<Expr> values() const;
@@ -71,13 +74,14 @@ struct Stage {
 };
 
 // Stages that run tile by tile. Each has all the shared axes, though perhaps with a smaller extent, and reads
-// what another wrote only at its own point on them.
+// what another wrote only at its own point on them, or within its halo.
 struct Kernel {
   std::vector<Axis> shared;
   std::vector<Stage> stages;
   bool setup = false;  // runs once, before the first call
   std::vector<std::string> notes;
 
+  [[nodiscard]] int halo() const;
   // An update counts as reading the array that it writes.
   [[nodiscard]] std::vector<int> arrays_read() const;
   [[nodiscard]] std::vector<int> arrays_written() const;

@@ -54,7 +54,7 @@ class NestBuilder {
     const Index whole = is_tiled ? tile->whole : extent;
     const Index shortest = is_tiled ? mod(whole, tile->usual) : extent;
     if (!shortest.is_constant() || shortest.constant() < step) return false;
-    const int needed = axis.symbol == nest_.blocking.vector_axis ? nest_.blocking.lanes : 1;
+    const int needed = step / nest_.blocking.copies_along(axis.symbol);
     const double wasted =
         static_cast<double>(step - (remainder + needed - 1) / needed * needed) / estimate(whole);
     const auto is_repeatable = [&](const ir::Store& store) {
@@ -113,9 +113,6 @@ class NestBuilder {
       });
     };
     const auto remainder = known_remainder(extent, step);
-    if (nest_.blocking.vectors == Vectors::transposing)
-      return repeat_spans(ceil_div(extent, step), 0, 1, remainder != 0);
-
     if (const auto interior = position + 1 == axes.size() && lanes > 1
                                   ? find_interior(nest_.stage, axis.symbol)
                                   : std::nullopt) {
@@ -140,6 +137,9 @@ class NestBuilder {
       return repeat(axis, ceil_div(extent, step), 0, step,
                     [&](const Index& at) { whole_tile(min(at, extent - step)); });
     }
+
+    if (nest_.blocking.vectors == Vectors::transposing)
+      return repeat_spans(ceil_div(extent, step), 0, 1, remainder != 0);
 
     repeat(axis, floor_div(extent, step), 0, step, whole_tile);
     Index done = floor_div(extent, step) * step;

@@ -248,7 +248,7 @@ class Search {
   void offer(const CostModel& model, Blocking blocking, double handicap) {
     blocking.cycles = model.cycles(blocking) * handicap;
     // More code must earn its compile time.
-    if (blocking.cycles < best_.cycles * 0.985) best_ = std::move(blocking);
+    if (blocking.cycles < best_.cycles * (contracts_ ? 0.994 : 0.985)) best_ = std::move(blocking);
   }
 
   const Machine& machine_;

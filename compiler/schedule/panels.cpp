@@ -77,7 +77,8 @@ class PanelFinder {
         *std::ranges::find_if(reduced_, [&](const Axis& each) { return load->depends_on(each.symbol); });
     const double bytes =
         std::abs(estimate(stride_along(load->indices[0], axis.symbol).value_or(0))) * size_of(load->dtype);
-    return bytes >= 512 && bytes * estimate(axis.extent) > static_cast<double>(machine_.target.l1_bytes);
+    return bytes >= (in_vectors(load) ? 512 : 64) &&
+           bytes * estimate(axis.extent) > static_cast<double>(machine_.target.l1_bytes);
   }
 
   [[nodiscard]] bool is_worth_packing(Expr node) const {

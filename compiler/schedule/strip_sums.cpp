@@ -57,6 +57,12 @@ std::int64_t strip_length(const ir::Target& target, const Nest& nest) {
                ? streams_for_the_prefetcher
                : 0;
   }
+  // With few rows, the other operand is too little reused to pack, and streams by as in a column sum.
+  const double streamed_bytes = terms * estimate(*nest.blocking.vector_axis->extent) * size_of(first->dtype);
+  if (nest.panels.empty() && streamed_bytes > static_cast<double>(target.l2_bytes) &&
+      estimate(*nest.blocking.vector_axis->extent) >= 256 && walks_down_long_rows(nest, first)) {
+    return 2 * streams_for_the_prefetcher;
+  }
   const double most =
       static_cast<double>(bytes_of_a_packed_row * std::max<std::int64_t>(target.l2_bytes >> 19, 1)) /
       size_of(first->dtype);

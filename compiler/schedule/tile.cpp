@@ -96,10 +96,10 @@ Index padded_row(const Index& length, ir::DType dtype) {
 }
 
 Index tile_offset(const ir::Array& array, Expr load, const std::vector<Axis>& sizes,
-                  const ir::Symbol& innermost, ir::Shape& shape) {
+                  const ir::Symbol& innermost, bool has_halo, ir::Shape& shape) {
   std::vector<Index> at = indices_of(sizes);
   shape = extents_of(sizes);
-  if (array.shape[0] != 1) {
+  if (array.shape[0] != 1 || has_halo) {
     Index own = load->indices[0];
     for (const Axis& axis : sizes) own = substitute(own, axis.symbol, 0);
     at.push_back(own);
@@ -110,15 +110,17 @@ Index tile_offset(const ir::Array& array, Expr load, const std::vector<Axis>& si
     std::rotate(at.begin() + axis, at.begin() + axis + 1, at.end());
     std::rotate(shape.begin() + axis, shape.begin() + axis + 1, shape.end());
   }
-  if (shape.size() > 1) shape.back() = padded_row(shape.back(), array.dtype);
+  // A read ahead counts whole rows into the array's own part of the offset, so the rows can't be padded.
+  if (shape.size() > 1 && !has_halo) shape.back() = padded_row(shape.back(), array.dtype);
   return ir::flat_index(at, shape);
 }
 
 Tile cut_into_tiles(ir::Program& program, const ir::Kernel& kernel, std::vector<Nest> nests,
                     const Tiling& tiling, const ir::Symbol& innermost) {
-  const auto cutoff = find_cutoff(program, kernel, nests);
+  const auto cutoff = kernel.halo() == 0 ? find_cutoff(program, kernel, nests) : std::nullopt;
   Tile tile{.kernel = {.nests = std::move(nests)}};
   number_tiles(tile, kernel, tiling);
+  if (kernel.halo() > 0) tile.shared.back().extent = tile.shared.back().extent + kernel.halo();
 
   ir::Bindings from_origin;
   ir::Bindings last_point;
@@ -137,7 +139,9 @@ Tile cut_into_tiles(ir::Program& program, const ir::Kernel& kernel, std::vector<
     last_point.emplace_back(axis.symbol, origin + count - 1);
     for (Nest& nest : tile.kernel.nests) {
       Index& extent = std::ranges::find(nest.stage.axes, axis.symbol, &Axis::symbol)->extent;
-      extent = extent == axis.extent ? count : max(min(count, extent - origin), 0);
+      const int halo = at + 1 == kernel.shared.size() ? nest.stage.halo : 0;
+      extent = provably_less_equal(axis.extent + halo, extent) ? count + halo
+                                                               : max(min(count + halo, extent - origin), 0);
     }
   }
 
@@ -147,8 +151,9 @@ Tile cut_into_tiles(ir::Program& program, const ir::Kernel& kernel, std::vector<
     if (!node->is(Kind::load) || program.arrays[node->array()].storage != ir::Storage::tile) return nullptr;
     Index own = rewriter(node->indices[0]);
     for (const Axis& number : tile.numbers) own = substitute(own, number.symbol, 0);
-    return with_indices(node, {tile_offset(program.arrays[node->array()], with_indices(node, {own}),
-                                           tile.shared, innermost, shapes[node->array()])});
+    return with_indices(
+        node, {tile_offset(program.arrays[node->array()], with_indices(node, {own}), tile.shared, innermost,
+                           kernel.halo() > 0, shapes[node->array()])});
   });
   for (Nest& nest : tile.kernel.nests) {
     nest.stage.rewrite_values_and_places(shift);

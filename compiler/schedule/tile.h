@@ -24,7 +24,7 @@ Tile cut_into_tiles(ir::Program& program, const ir::Kernel& kernel, std::vector<
 
 // The offset in a tile array with room for `sizes` of the shared axes; `load` is as flatten_kernel leaves it.
 ir::Index tile_offset(const ir::Array& array, ir::Expr load, const std::vector<ir::Axis>& sizes,
-                      const ir::Symbol& innermost, ir::Shape& shape);
+                      const ir::Symbol& innermost, bool has_halo, ir::Shape& shape);
 
 // Aligns rows to cache lines, and keeps them from falling into the same cache sets.
 ir::Index padded_row(const ir::Index& length, ir::DType dtype);

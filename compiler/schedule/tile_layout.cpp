@@ -24,7 +24,7 @@ ir::Rewriter relayout(const Machine& machine, const ir::Kernel& kernel, const ir
     width = min(width, 64);
     ir::Shape shape;
     return with_indices(node, {tile_offset(machine.arrays[node->array()], rewriter.with_rewritten_parts(node),
-                                           sizes, innermost, shape)});
+                                           sizes, innermost, false, shape)});
   });
 }
 
@@ -34,7 +34,7 @@ ir::Symbol choose_layout_and_blockings(const Machine& machine, const ir::Kernel&
                                        std::vector<Nest>& nests, bool may_reorder) {
   std::vector<ir::Symbol> candidates{nullptr};
   const auto is_tile = [&](int array) { return machine.arrays[array].storage == ir::Storage::tile; };
-  if (may_reorder && std::ranges::any_of(kernel.arrays_written(), is_tile)) {
+  if (may_reorder && kernel.halo() == 0 && std::ranges::any_of(kernel.arrays_written(), is_tile)) {
     for (const Axis& axis : kernel.shared) candidates.push_back(axis.symbol);
   }
   ir::Symbol best;

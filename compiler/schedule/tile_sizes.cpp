@@ -36,6 +36,7 @@ class Tiler {
       if (nest.contracts && (main_ == nullptr || nest.blocking.cycles > main_->blocking.cycles))
         main_ = &nest;
     }
+    if (kernel.halo() > 0) at_least(axes_.back().symbol, rows_for_each_of_a_halo * kernel.halo());
     const double share = work_of(kernel) / wanted_tasks;
     wanted_work_ = static_cast<std::int64_t>(main_ != nullptr ? std::clamp(share, 32768.0, 1e15)
                                                               : std::clamp(share, 4096.0, 16384.0));
@@ -94,9 +95,20 @@ class Tiler {
     }
     if (nest.contracts && nest.strip > 0) {
       // No panel outlives its round, so the tile itself must repay the packing.
-      at_least(blocking.vector_axis, 64);
-      at_least(blocking.row_axis, 72);
+      const bool is_large = volume(nest.stage.axes) >= 32 * 128 * 144;
+      at_least(blocking.vector_axis, nest.panels.empty() ? 512 : is_large ? 128 : 64);
+      at_least(blocking.row_axis, is_large ? 144 : 72);
       keep(nest.stage.stores[0].place, false);
+    }
+    // A panel of rows is filled a cache line at a time.
+    const auto is_of_rows = [&](Expr panel) {
+      return blocking.row_axis && lane_stride(panel, blocking.row_axis, 1) == 1;
+    };
+    if (nest.contracts && std::ranges::any_of(nest.panels, [&](Expr panel) {
+          return panel->is(ir::ExprNode::Kind::load) && is_of_rows(panel);
+        })) {
+      at_least(blocking.row_axis, 48);
+      at_least(blocking.vector_axis, 64);
     }
     if (nest.contracts) {
       for (const Expr load : nest.stage.loads()) {
