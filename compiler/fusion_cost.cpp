@@ -36,7 +36,7 @@ struct Demands {
 
 Demands demands_of(const ir::Program& program, const MergeSide& side) {
   constexpr double register_tile_rows = 6;
-  constexpr double strip_columns = 64;
+  constexpr double strip_columns = 256;
   Demands demands;
   for (const ir::Stage& stage : side.kernel.stages) {
     const std::vector<Axis> axes = all_axes(stage);
@@ -55,7 +55,7 @@ Demands demands_of(const ir::Program& program, const MergeSide& side) {
       if (!contracts && columns != nullptr && bytes > size_of(load->dtype)) {
         const double width = std::min(strip_columns, estimate(columns->extent));
         const double streamed =
-            stage.stores[0].value->reduces ? std::min(8 * strip_columns, estimate(columns->extent)) : width;
+            stage.stores[0].value->reduces ? std::min(2 * strip_columns, estimate(columns->extent)) : width;
         demands.points = std::max(demands.points, streamed);
         demands.column_bytes = std::max(demands.column_bytes, bytes * width);
       }
@@ -87,7 +87,7 @@ std::string reason_to_keep_apart(const ir::Program& program, const ir::Target& t
     const double cache = static_cast<double>(target.l2_bytes);
     if (std::ranges::any_of(first.kernel.stages, is_contraction))
       return "its rim is too costly to compute twice";
-    if (bytes * volume(first.kept) < 2 * cache) return "it stays in cache anyway";
+    if (bytes * volume(first.kept) < 10 * cache) return "it stays in cache anyway";
     if (bytes * rows > cache || volume(second.kept) / rows < tasks_for_any_machine / 2)
       return "a tile would be mostly rim";
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <set>
 #include <string>
 #include <unordered_map>
@@ -17,7 +18,7 @@ struct Scope {
   ir::Symbol symbol;  // of its loop. Nothing is hoisted out of a scope that has none
   std::vector<ir::Statement> statements;
   std::unordered_map<ir::Expr, ir::Value> values;
-  std::unordered_map<ir::Expr, ir::Value> splats;
+  std::map<std::pair<ir::Expr, int>, ir::Value> splats;  // by scalar and lanes
   std::set<ir::Symbol> positions;
 };
 

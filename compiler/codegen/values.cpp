@@ -66,14 +66,14 @@ Value Evaluator::value(Expr node, int lanes) {
   if (lanes_of(node) == lanes) return value(node);
   Scope* const home = home_of(node);
   Scope* const here = std::exchange(builder_.scope(), home);
-  if (!home->splats.contains(node)) {
+  if (!home->splats.contains({node, lanes})) {
     const Value wide = node->is(Kind::literal)
                            ? builder_.literal(node->literal(), lanes)
                            : builder_.call("splat", {.dtype = node->dtype, .lanes = lanes}, {value(node)});
-    home->splats.emplace(node, wide);
+    home->splats.emplace(std::pair(node, lanes), wide);
   }
   builder_.scope() = here;
-  return home->splats.at(node);
+  return home->splats.at({node, lanes});
 }
 
 Value Evaluator::compute(Expr node) {

@@ -130,7 +130,7 @@ class Tiler {
       if (!nest.contracts && footprint(access, all_axes(point)) > short_extent &&
           lane_stride(access, blocking.vector_axis, blocking.lanes) == 1 &&
           machine_.arrays[access->array()].storage != ir::Storage::tile) {
-        at_least(blocking.vector_axis, nest.strip > 0 ? 8 * block : block);
+        at_least(blocking.vector_axis, nest.strip > 0 ? 8 * block : 4 * block);
       }
     }
   }
