@@ -6,12 +6,11 @@
 #include <clang/Frontend/TextDiagnosticPrinter.h>
 #include <clang/Lex/PreprocessorOptions.h>
 #include <fmt/core.h>
-#include <llvm/Support/TargetSelect.h>
+#include <llvm/IR/Module.h>
 #include <llvm/Support/VirtualFileSystem.h>
 #include <llvm/TargetParser/Host.h>
 
 #include <algorithm>
-#include <mutex>
 #include <vector>
 
 #include "runtime/cpu.h"
@@ -21,6 +20,13 @@ namespace tenweld::runtime {
 namespace {
 
 constexpr const char* source_name = "kernel.c";
+
+// These go straight to the front end, where errno for math, stack protectors, unwind tables and
+// include folders are all off unless asked for.
+constexpr const char* front_end_flags =
+    "-std=gnu11 -fgnuc-version=4.2.1 -O2 -ffp-contract=off -mrelocation-model pic -pic-level 2 -pic-is-pie "
+    "-discard-value-names -disable-llvm-passes -disable-llvm-verifier -disable-lifetime-markers "
+    "-relaxed-aliasing -nostdsysteminc -nobuiltininc";
 
 std::vector<std::string> host_flags() {
   std::vector<std::string> features;
@@ -33,25 +39,11 @@ std::vector<std::string> host_flags() {
   return flags;
 }
 
-// These go straight to the front end, where vectorisers, errno for math, stack protectors, unwind tables and
-// include folders are all off unless asked for.
 std::vector<std::string> flags_for(const ir::Target& target) {
-  std::vector<std::string> flags{"-triple=x86_64-pc-linux-gnu",
-                                 "-std=gnu11",
-                                 "-fgnuc-version=4.2.1",
-                                 "-O2",
-                                 "-fno-unroll-loops",
-                                 "-ffp-contract=off",
-                                 "-mrelocation-model",
-                                 "pic",
-                                 "-pic-level",
-                                 "2",
-                                 "-pic-is-pie",
-                                 "-discard-value-names",
-                                 "-disable-llvm-verifier",
-                                 "-nostdsysteminc",
-                                 "-nobuiltininc",
-                                 source_name};
+  std::vector<std::string> flags{source_name, "-triple", target_triple};
+  llvm::SmallVector<llvm::StringRef> words;
+  llvm::StringRef(front_end_flags).split(words, ' ');
+  flags.insert(flags.end(), words.begin(), words.end());
   if (target.name == native_target_name) {
     static const auto& host = *new std::vector(host_flags());
     flags.insert(flags.end(), host.begin(), host.end());
@@ -95,40 +87,31 @@ std::string with_line_numbers(llvm::StringRef source) {
 
 }  // namespace
 
-void register_llvm_target() {
-  static std::once_flag once;
-  std::call_once(once, [] {
-    llvm::InitializeNativeTarget();
-    llvm::InitializeNativeTargetAsmPrinter();
-    llvm::InitializeNativeTargetAsmParser();
-  });
-}
-
 std::string clang_fingerprint(const ir::Target& target) {
-  std::string fingerprint = fmt::format("tenweld {}, {}", TENWELD_VERSION, clang::getClangFullVersion());
+  std::string fingerprint =
+      fmt::format("tenweld {}, {}, {}", TENWELD_VERSION, clang::getClangFullVersion(), pass_pipeline);
   for (const std::string& flag : flags_for(target)) fingerprint.append(" ").append(flag);
   return fingerprint + "\n";
 }
 
-std::string run_clang(const std::string& source, const ir::Target& target, ClangOutput output) {
+std::string run_clang(const std::string& source, const ir::Target& target, CodeForm form) {
   register_llvm_target();
   std::string messages;
   llvm::raw_string_ostream message_stream(messages);
-  llvm::SmallString<0> result;
 
   clang::CompilerInstance compiler;
   configure(compiler, target, message_stream);
   compiler.getPreprocessorOpts().addRemappedFile(
       source_name, llvm::MemoryBuffer::getMemBuffer(source, source_name).release());
-  compiler.setOutputStream(std::make_unique<llvm::raw_svector_ostream>(result));
-  const bool compiled = output == ClangOutput::object
-                            ? compiler.ExecuteAction(*std::make_unique<clang::EmitObjAction>())
-                            : compiler.ExecuteAction(*std::make_unique<clang::EmitAssemblyAction>());
-  if (!compiled) {
+  clang::EmitLLVMOnlyAction action;
+  try {
+    if (!compiler.ExecuteAction(action)) throw Error(messages);
+    const std::unique_ptr<llvm::Module> module = action.takeModule();
+    return generate_code(llvm::wrap(module.get()), form);
+  } catch (const Error& error) {
     throw Error(
-        fmt::format("Clang could not compile a kernel:\n{}\n{}", messages, with_line_numbers(source)));
+        fmt::format("Clang could not compile a kernel:\n{}\n{}", error.what(), with_line_numbers(source)));
   }
-  return std::string(result);
 }
 
 }  // namespace tenweld::runtime

@@ -42,7 +42,7 @@ std::shared_ptr<const Code> load_file(const std::string& source, const std::stri
       ++files_read_from_disk;
     } else {
       const DefaultFloatMode float_mode;  // LLVM folds some calls with the host's math library
-      object = run_clang(source, target, ClangOutput::object);
+      object = run_clang(source, target, CodeForm::object);
       ++files_compiled;
       cache.write(key, *object);
     }
@@ -81,7 +81,7 @@ std::shared_ptr<const Code> load_c(const std::string& source, const ir::Target& 
 
 std::string assembly(const std::string& source, const ir::Target& target) {
   const ForkBarrier barrier;
-  return run_clang(source, target, ClangOutput::assembly);
+  return run_clang(source, target, CodeForm::assembly);
 }
 
 JitStatistics jit_statistics() {

@@ -4,7 +4,7 @@
 
 #include <mutex>
 
-#include "runtime/clang.h"
+#include "runtime/backend.h"
 #include "runtime/error.h"
 #include "runtime/fork.h"
 
@@ -41,8 +41,7 @@ class Linker {
     register_llvm_target();
     // This only links, so it has no use for the host's features, nor for static constructors.
     llvm::orc::LLJITBuilder builder;
-    builder.setJITTargetMachineBuilder(
-        llvm::orc::JITTargetMachineBuilder(llvm::Triple("x86_64-pc-linux-gnu")));
+    builder.setJITTargetMachineBuilder(llvm::orc::JITTargetMachineBuilder(llvm::Triple(target_triple)));
     builder.setPlatformSetUp(llvm::orc::setUpInactivePlatform);
     jit_ = value_of(builder.create());
     jit_->getExecutionSession().setErrorReporter(

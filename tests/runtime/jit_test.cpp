@@ -69,6 +69,7 @@ TEST(Jit, AnErrorShowsTheSourceAndTheCause) {
   EXPECT_THAT(load("int g;\nint f(void) { return nobody; }"), FailsWith("1 | int g;"));
   EXPECT_THAT(load("#include <stdio.h>"), FailsWith("not found"));
   EXPECT_THAT(load("int absent(void); int f(void) { return absent(); }"), FailsWith("absent"));
+  EXPECT_THAT(load("void f(void) { __asm__(\"nonsense\"); }"), FailsWith("invalid instruction"));
   EXPECT_THAT(load("int g;"), FailsWith("[ f ]"));
 }
 
