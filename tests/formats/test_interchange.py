@@ -48,7 +48,11 @@ def test_npy_with_a_second_array_appended_gives_the_first(tmp_path):
 
 
 def test_safetensors_of_every_dtype_shape_and_name(tmp_path):
-    arrays = {f"{dtype} {shape}": sample(dtype, shape) for dtype in [*DTYPES, ml_dtypes.bfloat16] for shape in SHAPES}
+    arrays = {
+        f"{dtype} {shape}": sample(dtype, shape)
+        for dtype in [*DTYPES, ml_dtypes.bfloat16]
+        for shape in SHAPES
+    }
     arrays |= {name: sample("u1", 3) for name in ["", "../y", '"*/ x; /*\\', "naïve 日本\n"]}
     metadata = {"format": "pt", "<b>": "\x01é"}
     safetensors.numpy.save_file(arrays, tmp_path / "all.safetensors", metadata)
