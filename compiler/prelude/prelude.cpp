@@ -69,6 +69,11 @@ std::string Prelude::load_shuffled(VectorType type, int stride) {
   return prelude::expand("$load_shuffled", {.type = type, .stride = stride}, target_, definitions_);
 }
 
+std::string Prelude::store_interleaved(VectorType type, int count) {
+  ir::invariant(count >= 2 && count <= 4, "a store interleaves too few or too many vectors");
+  return prelude::expand("$store_interleaved", {.type = type, .stride = count}, target_, definitions_);
+}
+
 std::string Prelude::index_helper(std::string_view name) {
   return prelude::expand(fmt::format("$tw_{}", name), {}, target_, definitions_);
 }

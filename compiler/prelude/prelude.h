@@ -65,6 +65,9 @@ class Prelude {
   // V f(const T*): all lanes, `stride` apart, by whole loads and shuffles. The stride is -1, or 2 to 8.
   // Reads nothing outside the span from the first lane to the last.
   std::string load_shuffled(VectorType type, int stride);
+  // void f(T* to, V v0, V v1, ...): to[lane * count + c] = vc[lane], by shuffles and whole stores. The count
+  // is 2 to 4.
+  std::string store_interleaved(VectorType type, int count);
 
   // Helpers on int64_t: floor_div and floor_mod (0 if the divisor is 0), min, max, and
   // uint64_t lane_range(int64_t first, int64_t end), whose arguments may lie outside [0, 64].

@@ -15,7 +15,7 @@ namespace tenweld::compiler::prelude {
 struct Scope {
   VectorType type{ir::DType::i64, 1};
   std::optional<ir::DType> result;  // of a cast
-  std::optional<int> stride;        // of a shuffled load
+  std::optional<int> stride;        // of a shuffled load or an interleaved store
   std::string_view function;        // the template of the definition that is being written
   std::vector<std::pair<std::string_view, std::string>> variables;
 

@@ -181,6 +181,26 @@ TEST_P(Movement, ShuffledLoadsStayInsideTheirSpan) {
   run_checks();
 }
 
+TEST_P(Movement, InterleavedStores) {
+  for (const int count : {2, 3, 4}) {
+    for_types({DType::boolean, DType::f16, DType::f32, DType::i64}, [&](VectorType type) {
+      std::string call = program_.prelude().store_interleaved(type, count) + "(to";
+      for (int field = 0; field < count; ++field) {
+        call += fmt::format(", {}(a + {})", helper("load", type), field * type.lanes);
+      }
+      return [=, this, function = program_.add(type.dtype, {type.dtype}, call + ");")] {
+        const int size = count * type.lanes;
+        const Values fields = random_values(type.dtype, size, 4);
+        Values expected(size + 1, Literal{type.dtype});
+        for (int i = 0; i < size; ++i) expected[i] = fields[(i % count * type.lanes) + (i / count)];
+        EXPECT_TRUE(run(function, fields, type.dtype, size + 1) == expected)
+            << count << " of " << ir::name(type.dtype) << 'x' << type.lanes;
+      };
+    });
+  }
+  run_checks();
+}
+
 TEST_P(Movement, Transposes) {
   for (const bool is_edge : {false, true}) {
     for_types(layouts_, [&](VectorType type) {

@@ -20,6 +20,29 @@ R"template(
   return x;
 @end
 
+@text fields
+@if stride == 2
+  $V v0, $V v1
+@elif stride == 3
+  $V v0, $V v1, $V v2
+@else
+  $V v0, $V v1, $V v2, $V v3
+@end
+
+// Which vector, and which of its lanes, goes to a lane of a stored part.
+@text field = (part * lanes + lane) % stride
+@text record = (part * lanes + lane) / stride
+
+@inline void store_interleaved($T* to, $fields)
+  $V x;
+@for part < stride
+  x = __builtin_shufflevector(v0, v1, $each(${field > 1 ? -1 : field * lanes + record}));
+@for extra < stride - 2
+  x = __builtin_shufflevector(x, v${extra + 2}, $each(${field > extra + 2 ? -1 : field == extra + 2 ? lanes + record : lane}));
+@end
+  $store(to + ${part * lanes}, x);
+@end
+
 // Shuffles are cheapest inside blocks of 16 bytes, and between whole blocks.
 @text block = min(lanes, 16 / size)
 @text blocks = lanes / block
