@@ -253,14 +253,14 @@ void bind_standard(nb::class_<Array>& type) {
       .def(
           "to_device", [](const Tensor& x, Device /*device*/, nb::handle /*stream*/) { return x; }, nb::arg(),
           nb::kw_only(), "stream"_a = nb::none())
-      .def("copy", &Array::value, "An array with the present values. It costs no memory.")
+      .def("copy", snapshot)
       .def("__getstate__",
            [](const Tensor& x) {
              require_value(x, "pickle");
              return nb::make_tuple(x.dtype(), to_numpy_bits(x));
            })
       .def("__setstate__", set_state<Array>)
-      .def("__copy__", &Array::value)
+      .def("__copy__", snapshot)
       .def(
           "__array_namespace__",
           [](const Array& /*self*/, const std::optional<std::string>& version) {

@@ -4,6 +4,7 @@
 #include <tenweld/elementwise.h>
 #include <tenweld/error.h>
 #include <tenweld/manipulation.h>
+#include <tenweld/program.h>
 
 #include <algorithm>
 #include <limits>
@@ -120,6 +121,11 @@ Tensor to_tensor(nb::handle object, std::optional<DType> dtype) {
     throw TypeError(fmt::format("can't make an array from this {}", nb::inst_name(object).c_str()));
   }
   return unlocked([&] { return astype(result, dtype.value_or(result.dtype())); });
+}
+
+// A trace freezes what it captures, and gains nothing from an evaluation.
+Tensor snapshot(const Tensor& x) {
+  return is_tracing() ? x : unlocked([&] { return copy(x); });
 }
 
 void require_value(const Tensor& x, const char* use) {

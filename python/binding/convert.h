@@ -28,6 +28,8 @@ struct Device {};
 std::optional<Scalar> to_scalar(nb::handle object);
 // Copies what is not an Array. Python's floats give f32 unless a dtype is stated.
 Tensor to_tensor(nb::handle object, std::optional<DType> dtype = {});
+// The present values, whatever becomes of memory that x shares with another library.
+Tensor snapshot(const Tensor& x);
 // Throws TypeError, which names `use`, if x has no value yet.
 void require_value(const Tensor& x, const char* use);
 

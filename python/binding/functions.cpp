@@ -4,7 +4,6 @@
 #include <tenweld/error.h>
 #include <tenweld/linalg.h>
 #include <tenweld/manipulation.h>
-#include <tenweld/program.h>
 #include <tenweld/sorting.h>
 
 #include "bind.h"
@@ -36,12 +35,6 @@ Tensors to_tensors(const nb::args& objects) {
   return tensors;
 }
 
-ArrayObject as_copy(nb::handle object, OptionalDType dtype) {
-  const Tensor x = to_tensor(object, dtype);
-  const bool may_be_borrowed = as_array(object) != nullptr && !x.is_traced() && !is_tracing();
-  return wrap(may_be_borrowed ? unlocked([&] { return copy(x); }) : x);
-}
-
 ArrayObject as_shared(nb::handle object, OptionalDType dtype) {
   ForeignArray array;
   if (as_array(object) != nullptr || !array.read(object) || array.is_copy() ||
@@ -53,7 +46,7 @@ ArrayObject as_shared(nb::handle object, OptionalDType dtype) {
 }
 
 ArrayObject asarray(nb::handle object, OptionalDType dtype, Device /*device*/, std::optional<bool> copy) {
-  if (copy == true) return as_copy(object, dtype);
+  if (copy == true) return wrap(snapshot(to_tensor(object, dtype)));
   const Array* array = as_array(object);
   if (array != nullptr && dtype.value_or(array->dtype()) == array->dtype() && !array->value().is_plain()) {
     return nb::borrow(object);
@@ -63,7 +56,7 @@ ArrayObject asarray(nb::handle object, OptionalDType dtype, Device /*device*/, s
 
 ArrayObject from_dlpack(nb::handle object, Device /*device*/, std::optional<bool> copy) {
   nb::getattr(object, "__dlpack__");  // the standard wants AttributeError without it
-  if (copy == true) return as_copy(object, {});
+  if (copy == true) return wrap(snapshot(to_tensor(object)));
   if (const Array* array = as_array(object)) return wrap(array->value());
   ForeignArray array;
   array.read(object);

@@ -1,6 +1,7 @@
 """Memory that comes from other libraries, and goes to them."""
 
 import array
+import copy
 import threading
 import weakref
 
@@ -116,10 +117,10 @@ def test_only_sharing_sees_later_writes():
     copied = [tw.asarray(source) + 1, tw.add(source, 1), tw.from_dlpack(source, copy=True) + 1]
     returned = tw.jit(lambda x: x)(source)
     shared = tw.from_dlpack(source)
-    snapshot = tw.asarray(shared, copy=True)
+    snapshots = [tw.asarray(shared, copy=True), shared.copy(), copy.copy(shared), tw.Variable(shared)]
     source[:] = 0
     assert [x.tolist() for x in copied] == [[2] * 4] * 3
-    assert returned.tolist() == snapshot.tolist() == [1] * 4
+    assert [x.tolist() for x in [returned, *snapshots]] == [[1] * 4] * 5
     assert shared.tolist() == [0] * 4
 
 
