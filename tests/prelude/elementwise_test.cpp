@@ -176,19 +176,28 @@ TEST(MathFunctions, ReduceAnglesNextToEveryMultipleOfHalfPi) {
   }
 }
 
-// A vector of 64-bit integers is divided as floats only if no lane is large, which mixed values seldom allow.
-TEST_P(Elementwise, DividesWholeVectorsOfSmallIntegers) {
-  for (const DType dtype : {DType::i64, DType::u64}) {
-    std::vector<Values> operands = operand_values({dtype, dtype}, 2000);
+// 64-bit integers pass through floats only if no lane is large, which mixed values seldom allow.
+TEST_P(Elementwise, WholeVectorsOfSmallValues) {
+  const auto cases = cases_where([](const Case& test) {
+    const auto is_long = [](DType dtype) { return dtype == DType::i64 || dtype == DType::u64; };
+    const auto is_real = [](DType dtype) { return dtype == DType::f32 || dtype == DType::f64; };
+    if (test.op == Op::floor_divide) return is_long(test.operand);
+    return test.op == Op::cast && ((is_long(test.operand) && is_real(test.result)) ||
+                                   (is_real(test.operand) && is_long(test.result)));
+  });
+  Program program(GetParam());
+  for (const Case& test : cases) program.add_elementwise(test.op, {test.operand, 4}, test.result);
+  for (int function = 0; const Case& test : cases) {
+    std::mt19937_64 random(function);
+    std::vector<Values> operands(ir::info(test.op).arity);
     for (Values& values : operands) {
-      for (std::size_t i = 0; i < values.size(); ++i) {
-        const auto shift = 10 + (i / 8 % 5);
-        values[i].bits = dtype == DType::i64 ? values[i].as_integer() >> shift : values[i].bits >> shift;
+      for (int i = 0; i < 64 * 64; ++i) {
+        const auto bits = static_cast<std::int64_t>(random() >> (i / 4 % 2));
+        const double value = std::ldexp(static_cast<double>(bits), -(i / 64));
+        values.push_back(Literal::from_double(test.operand, value));
       }
     }
-    Program program(GetParam());
-    program.add_elementwise(Op::floor_divide, {dtype, 4}, dtype);
-    expect_right({Op::floor_divide, dtype, dtype}, 4, operands, run(program, 0, operands, dtype), false);
+    expect_right(test, 4, operands, run(program, function++, operands, test.result), false);
   }
 }
 

@@ -6,6 +6,8 @@ R"template(
 @text cast(x)
 @if to_same
   $x
+@elif size == 8 && integer && (to_f32 || to_f64) && lanes > 1 && !avx512
+  $cast_by_rule<to result>($x)
 @elif (integer || f32 || f64) && (to_f32 || to_f64) || integer && to_integer
   $convert<result>($x)
 @else
@@ -23,8 +25,20 @@ $TW_INLINE $R $self($V x) {
 @elif float16
   const $V<f32> widened = $widen_float16(x);
   return $cast<f32>(widened);
+@elif to_integer && to_size == 8 && lanes > 1 && !avx512
+  // Only AVX-512 converts to and from 64-bit integers in vectors, so common values take a way round.
+  const $I is_common = $common_for_cast;
+  if ($rarely_any(~is_common)) return $rare_cast<to result>(x);
+@if f32
+  return $convert<result>($convert<i32>(x));
+@else
+  return ($R)$small_to_integer($trunc(x));
+@end
 @elif to_integer
   $saturating_cast
+@elif to_f32 || to_f64
+  if ($rarely_any(($U)$abs(x) >> 51 != 0)) return $rare_cast<to result>(x);
+  return $convert<result>($small_from_integer<f64>(($I)x));
 @elif f32
   return $narrow_to_float16<result>(x);
 @elif f64
@@ -37,6 +51,22 @@ $TW_INLINE $R $self($V x) {
 @else
   const $V exact = $blend(($U)$abs(x) >> 53 == 0, x, ($V)$round_to_odd(($U)x, 11));
   return $cast<f64>($convert<f64>(exact));
+@end
+}
+
+@text common_for_cast
+@if to_signed
+  $abs(x) < $by_precision(0x1p31, 0x1p51)
+@else
+  (x > -1) & (x < $by_precision(0x1p31, 0x1p51))
+@end
+
+@declare rare_cast as tw_rare_cast_$(dtype)x$(lanes)_to_$result_dtype
+$TW_FUNCTION $R $self($V x) {
+@if float
+  $saturating_cast
+@else
+  return $convert<result>(x);
 @end
 }
 

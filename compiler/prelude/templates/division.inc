@@ -6,10 +6,7 @@ R"template(
 @if size <= 2
   return $convert($convert<i32>($floor<f32>($convert<f32>(a) / $convert<f32>(b))));
 @elif size == 8
-  // Only AVX-512 converts these; the rounder does it for values below 2^51.
-  const $V<f64> rounder = $rounder<f64>;
-  const $V<f64> dividend = ($V<f64>)(($U)a + ($U)rounder) - rounder, divisor = ($V<f64>)(($U)b + ($U)rounder) - rounder;
-  return ($V)(($U)($floor<f64>(dividend / divisor) + rounder) - ($U)rounder);
+  return ($V)$small_to_integer<f64>($floor<f64>($small_from_integer<f64>(($I)a) / $small_from_integer<f64>(($I)b)));
 @elif unsigned
   return $convert($convert<f64>(a) / $convert<f64>(b));
 @else

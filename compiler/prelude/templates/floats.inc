@@ -16,6 +16,13 @@ R"template(
 // Adding this rounds a small value to an integer, which then lies in the sum's low bits.
 @text rounder = $by_precision(0x1.8p23, 0x1.8p52)
 
+// Between whole floats and integers of their size, for magnitudes below half of the rounder's leading bit.
+@inline $I small_to_integer($V x)
+  return ($I)(($U)(x + $rounder) - ($U)$rounder);
+
+@inline $V small_from_integer($I x)
+  return ($V)(($U)x + ($U)$rounder) - $rounder;
+
 @text libm_suffix
 @if f32
   f

@@ -84,7 +84,14 @@ R"template(
   return (unsigned)__builtin_ia32_movmskpd$avx_width(($V<f64>)mask);
 @end
 
-@text any(mask) = ($to_lanes<signed>($mask) != 0)
+@inline int any_set($V mask)
+@if bytes > register_bytes
+  return $self<half>($low(mask) | $high(mask));
+@else
+  return $to_lanes(mask) != 0;
+@end
+
+@text any(mask) = $any_set<signed>($mask)
 @text rarely_any(mask) = __builtin_expect($any($mask), 0)
 
 // Also gives signed integers.

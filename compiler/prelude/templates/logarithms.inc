@@ -98,14 +98,32 @@ R"template(
   *low = $fma(e, $ln2_low, $sum_error(whole, fraction, sum) + $sum_error(partial, small, fraction));
   return sum;
 
-@inline $V float_pow($V x, $V y)
+// a^y, for an `a` without a sign.
+@inline $V any_power($V a, $V y)
   $V log_low;
-  const $V log = $precise_log($abs(x), &log_low);
+  const $V log = $precise_log(a, &log_low);
   // A larger power saturates as this one does, and an infinite one would turn ln 1 into NaN.
   const $V power = $clamp(y, $fill(-0x1p70), $fill(0x1p70)), product = power * log;
   const $V product_low = $limit_magnitude($fma(power, log_low, $product_error(power, log, product)), $fill(0x1p-10));
   const $V clamped = $clamp(product, $exp_lowest, $exp_highest), n = $nearest_exponent(clamped);
-  $V result = $scale($precise_exp_series($fma(n, -$ln2_high, clamped) + $fma(n, -$ln2_low, product_low)), n);
+  return $scale($precise_exp_series($fma(n, -$ln2_high, clamped) + $fma(n, -$ln2_low, product_low)), n);
+
+// A small power does not magnify the error of a plain logarithm, as long as y e - n is rounded only once.
+@inline $V small_power($V a, $V y)
+  const $V e = $exponent(a), log = $log_of_significand(a), limit = $by_precision(160, 1100);
+  const $V n = $round($clamp(y * $fma(log, $log2_e, e), -limit, limit));
+  const $V r = $fma(y, log, $fma(y, e, -n) * $ln2);
+  return $scale($precise_exp_series($clamp(r, $fill(-1), $fill(1))), n);
+
+@inline $V float_pow($V x, $V y)
+@if has_fma
+  const $I is_small = $abs(y) <= 2.5f;
+  $V result = {0};
+  if ($any(is_small)) result = $small_power($abs(x), y);
+  if ($any(~is_small)) result = $blend(is_small, result, $any_power($abs(x), y));
+@else
+  $V result = $any_power($abs(x), y);
+@end
   if ($any(($I)x < 0)) {
     const $I is_whole = $trunc(y) == y, is_odd = is_whole & ($trunc(y * 0.5f) != y * 0.5f);
     result = $blend(~is_whole & (x < 0) & (x > -$infinity), $nan, $flip_sign(result, $only_where(is_odd, x)));

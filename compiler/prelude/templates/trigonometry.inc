@@ -41,15 +41,16 @@ R"template(
 @inline $V sine_in_quadrant($V r, $U n)
   return $flip_sign($blend((n & 1) == 0, $sin_near_zero(r), $cos_near_zero(r)), ($V)(n << ${bits - 2}));
 
-@cold $V by_c_library(double (*function)(double), $V x, $V result, tw_lanes active)
-  $for_each_active result[lane] = function(x[lane]);
+@cold $V by_c_library(double (*function)(double), $V x, $V result)
+  _Pragma("GCC unroll 1")
+  for (int lane = 0; lane < $lanes; ++lane)
+    if (__builtin_fabs(x[lane]) > $reduction_limit[0]) result[lane] = function(x[lane]);
   return result;
 
 // Angles too large for reduced_angle go to the C library, which costs a kernel little time to compile.
 // This comes last, so that no branch stands between the work that two such functions share.
 @inline $V with_large_angles(double (*function)(double), $V x, $V result)
-  const tw_lanes large = $to_lanes<signed>($abs(x) > $reduction_limit);
-  return __builtin_expect(large != 0, 0) ? $by_c_library(function, x, result, large) : result;
+  return $rarely_any($abs(x) > $reduction_limit) ? $by_c_library(function, x, result) : result;
 
 @declare c_sin as sin
 double sin(double);

@@ -52,9 +52,11 @@ class Sweep {
 
   Float sample() { return static_cast<Float>(random_value(dtype, random_).as_double()); }
 
-  // A power is hardest to get right where the result is nearly out of range.
+  // A power is hardest to get right at the end of the short formula's exponents, and where the result is
+  // nearly out of range.
   Float second_operand(Float x) {
     if (op_ != Op::pow || random_() % 2 == 0) return sample();
+    if (random_() % 2 == 0) return static_cast<Float>(std::uniform_real_distribution(-2.6, 2.6)(random_));
     const double limit = std::numeric_limits<Float>::max_exponent;
     return static_cast<Float>(std::uniform_real_distribution(-limit, limit)(random_) /
                               std::log2(std::abs(x)));
