@@ -70,12 +70,11 @@ ir::Step describe(const ir::Program& program, const ir::Kernel& kernel) {
   return step;
 }
 
-std::vector<ir::Symbol> sizes_used(const ir::Program& program, const ir::LoopKernel& kernel) {
+std::vector<ir::Symbol> sizes_used(const std::vector<ir::Symbol>& offered, const ir::LoopKernel& kernel) {
   std::vector<ir::Symbol> sizes;
   const auto note = [&](const Index& index) {
     for_each_atom(index, [&](const ir::Atom& atom) {
-      if (std::ranges::find(program.symbols, atom) != program.symbols.end() &&
-          std::ranges::find(sizes, atom) == sizes.end())
+      if (std::ranges::find(offered, atom) != offered.end() && std::ranges::find(sizes, atom) == sizes.end())
         sizes.push_back(atom);
     });
   };
@@ -128,8 +127,12 @@ class Assembler {
       array.offset = step.scratch_bytes;
       step.scratch_bytes = step.scratch_bytes + round_up(array.bytes(), ir::buffer_alignment);
     }
-    loops->sizes = sizes_used(program_, *loops);
-    for (const ir::Symbol& size : loops->sizes) step.sizes.emplace_back(size);
+    std::vector<ir::Symbol> offered = program_.symbols;
+    for (const auto& [symbol, value] : scheduled.per_call) offered.push_back(symbol);
+    loops->sizes = sizes_used(offered, *loops);
+    ir::Rewriter in_call_sizes(scheduled.per_call);
+    for (const ir::Symbol& size : loops->sizes) step.sizes.push_back(in_call_sizes(Index(size)));
+    step.scratch_bytes = in_call_sizes(step.scratch_bytes);
 
     std::vector<std::string> names;
     const ir::Stage& heaviest = *std::ranges::max_element(
@@ -143,7 +146,7 @@ class Assembler {
     }
     step.parameters = builder.parameters;
     step.checks = builder.checks;
-    step.tasks = scheduled.tasks;
+    step.tasks = in_call_sizes(scheduled.tasks);
     step.notes.insert(step.notes.begin(), scheduled.notes.begin(), scheduled.notes.end());
     (kernel.setup ? plan_.setup : plan_.steps).push_back(std::move(step));
   }

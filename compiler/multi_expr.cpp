@@ -8,6 +8,7 @@
 #include <set>
 
 #include "compiler/constants.h"
+#include "compiler/factor_divisors.h"
 #include "compiler/measure.h"
 #include "compiler/producers.h"
 
@@ -253,6 +254,9 @@ class Inliner {
 
 }  // namespace
 
-void multi_expr(ir::Program& program) { Inliner(program).run(); }
+void multi_expr(ir::Program& program) {
+  factor_divisors(program);
+  Inliner(program).run();
+}
 
 }  // namespace tenweld::compiler

@@ -82,7 +82,8 @@ std::optional<SizePattern::Rule> SizePattern::find_rule(std::span<const Sizes> s
 
 void SizePattern::add_symbol(std::span<const Sizes> samples, int position) {
   ir::Interval interval{0, ir::largest_extent};
-  std::int64_t hint = ir::default_hint;
+  // A size that has been small so far may yet grow.
+  std::int64_t hint = 32;
   for (const Sizes& sample : samples) {
     if (sample[position] < 0) interval.low = -ir::largest_extent;
     hint = std::max(hint, sample[position]);

@@ -59,6 +59,7 @@ struct TileExtent {
 struct ScheduledKernel {
   ir::Symbol task;
   ir::Index tasks = 1;
+  ir::Bindings per_call;  // sizes that the kernel is passed, besides the program's own
   ir::Bindings per_task;  // each may use those before it
   std::vector<TileExtent> tile_extents;
   std::vector<Nest> nests;

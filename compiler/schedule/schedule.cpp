@@ -93,7 +93,7 @@ ScheduledKernel schedule(ir::Program& program, const ir::Kernel& kernel, const i
     order_loops(program, nest);
     tile.kernel.notes.push_back(describe(nest));
   }
-  if (!tiling.sizes.empty())
+  if (!tiling.sizes.empty() && tiling.derived.empty())
     tile.kernel.notes.push_back(fmt::format("tiles of {}", to_string(extents_of(tile.shared))));
   return std::move(tile.kernel);
 }

@@ -44,23 +44,23 @@ void number_tiles(Tile& tile, const ir::Kernel& kernel, const Tiling& tiling) {
   }
 }
 
-void shorten(Nest& nest, const std::vector<ir::Symbol>& axes, const Index& extent) {
-  const auto shorten_all = [&](std::vector<Axis>& list) {
+void shorten(Nest& nest, const std::vector<ir::Symbol>& axes, const Index& rounded, const Index& exact) {
+  const auto shorten_all = [&](std::vector<Axis>& list, const Index& extent) {
     for (Axis& axis : list)
       axis.extent = std::ranges::find(axes, axis.symbol) != axes.end() ? extent : axis.extent;
   };
-  shorten_all(nest.stage.axes);
+  shorten_all(nest.stage.axes, rounded);
   ir::Rewriter rewriter([&](Expr node, ir::Rewriter& inner) -> Expr {
     if (!node->is(Kind::reduce)) return nullptr;
     ir::ExprNode changed = *node;
     for (Expr& operand : changed.operands) operand = inner(operand);
-    shorten_all(changed.axes);
+    shorten_all(changed.axes, nest.blocking.vectors == Blocking::Vectors::along_reduction ? rounded : exact);
     return node->pool->make(std::move(changed));
   });
   nest.stage.rewrite_values(rewriter);
 }
 
-// All the loops stop at one place, so that none reads what another left unwritten.
+// Loops over vectors all stop at one round number, so that none reads what another left unwritten.
 void apply_cutoff(Tile& tile, const Cutoff& cutoff, const ir::Bindings& last_point) {
   const Index whole = *cutoff.axes[0]->extent;
   std::int64_t granule = 1;
@@ -69,15 +69,19 @@ void apply_cutoff(Tile& tile, const Cutoff& cutoff, const ir::Bindings& last_poi
     granule = std::lcm(granule, in_vectors ? nest.blocking.lanes : 1);
     for (const ir::Symbol& axis : cutoff.axes) granule = std::lcm(granule, nest.blocking.step_along(axis));
   }
-  const Index granules = max(ceil_div(ir::Rewriter(last_point)(cutoff.limit), granule), 0);
+  const Index limit = max(ir::Rewriter(last_point)(cutoff.limit), 0);
+  const Index granules = ceil_div(limit, granule);
   const std::int64_t unit = mod(whole, granule) == 0 ? granule : 1;
   const Index most = floor_div(whole, unit);
   const Index count = name_per_task(tile.kernel, "limit", min(granules * (granule / unit), most),
                                     {0, most.interval().high}, most);
   if (count.is_constant()) return;
   tile.kernel.tile_extents.push_back({count.as_atom(), granule / unit, most});
+  const Index exact =
+      name_per_task(tile.kernel, "terms", min(limit, whole), {0, whole.interval().high}, whole);
   tile.uncut.emplace_back(count.as_atom(), most);
-  for (Nest& nest : tile.kernel.nests) shorten(nest, cutoff.axes, count * unit);
+  if (!exact.is_constant()) tile.uncut.emplace_back(exact.as_atom(), whole);
+  for (Nest& nest : tile.kernel.nests) shorten(nest, cutoff.axes, count * unit, exact);
   tile.kernel.notes.emplace_back("an index predicate bounds the loops of each tile");
 }
 
@@ -118,7 +122,7 @@ Index tile_offset(const ir::Array& array, Expr load, const std::vector<Axis>& si
 Tile cut_into_tiles(ir::Program& program, const ir::Kernel& kernel, std::vector<Nest> nests,
                     const Tiling& tiling, const ir::Symbol& innermost) {
   const auto cutoff = kernel.halo() == 0 ? find_cutoff(program, kernel, nests) : std::nullopt;
-  Tile tile{.kernel = {.nests = std::move(nests)}};
+  Tile tile{.kernel = {.per_call = tiling.derived, .nests = std::move(nests)}};
   number_tiles(tile, kernel, tiling);
   if (kernel.halo() > 0) tile.shared.back().extent = tile.shared.back().extent + kernel.halo();
 

@@ -13,7 +13,7 @@ using ir::Axis;
 using ir::Expr;
 using ir::Index;
 
-constexpr double wanted_tasks = 256;
+constexpr std::int64_t wanted_tasks = 256;
 constexpr std::int64_t transposed_block_bytes = 256;
 
 // Data that should stay in cache while a tile runs.
@@ -37,9 +37,8 @@ class Tiler {
         main_ = &nest;
     }
     if (kernel.halo() > 0) at_least(axes_.back().symbol, rows_for_each_of_a_halo * kernel.halo());
-    const double share = work_of(kernel) / wanted_tasks;
-    wanted_work_ = static_cast<std::int64_t>(main_ != nullptr ? std::clamp(share, 32768.0, 1e15)
-                                                              : std::clamp(share, 4096.0, 16384.0));
+    const Index share = floor_div(work_per_point_ * product(extents_of(axes_)), wanted_tasks);
+    wanted_work_ = main_ != nullptr ? max(share, 32768) : min(max(share, 4096), 16384);
   }
 
   Tiling run() {
@@ -63,7 +62,7 @@ class Tiler {
       std::ranges::stable_partition(
           order, [&](std::size_t axis) { return kept->value->depends_on(axes_[axis].symbol); });
     }
-    return {sizes_, order};
+    return {sizes_, derived_, order};
   }
 
  private:
@@ -138,7 +137,7 @@ class Tiler {
   [[nodiscard]] Index points_in_tile(Expr only_of) const {
     Index points = 1;
     for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
-      if (only_of == nullptr || only_of->depends_on(axes_[axis].symbol))
+      if (sizes_[axis] != 1 && (only_of == nullptr || only_of->depends_on(axes_[axis].symbol)))
         points = points * min(sizes_[axis], axes_[axis].extent);
     }
     return points;
@@ -149,7 +148,7 @@ class Tiler {
     const std::int64_t granule = granules_[axis];
     const Index least = floor_div(sizes_[axis], granule);
     sizes_[axis] = 1;
-    Index granules = floor_div(wanted_work_ / granule, max(work_per_point_ * points_in_tile(nullptr), 1));
+    Index granules = floor_div(wanted_work_, max(work_per_point_ * points_in_tile(nullptr) * granule, 1));
 
     Index bytes;
     for (const Resident& resident : residents_) {
@@ -164,9 +163,15 @@ class Tiler {
     if (is_columns) granules = min(granules, std::max<std::int64_t>(256 / granule, 1));
     granules = max(granules, least);
 
-    if (extent.is_constant()) {
-      const Index all = max(ceil_div(extent, granule), 1);
-      granules = granules.is_constant() ? ceil_div(all, ceil_div(all, granules)) : min(granules, all);
+    // As even as they can be.
+    const Index all = max(ceil_div(extent, granule), 1);
+    granules = max(ceil_div(all, max(ceil_div(all, granules), 1)), 1);
+    if (!granules.is_constant()) {
+      const ir::Symbol symbol =
+          ir::make_symbol("tile", {1, std::min(granules.interval().high, ir::largest_extent)},
+                          static_cast<std::int64_t>(estimate(granules)));
+      derived_.emplace_back(symbol, ir::Rewriter(derived_)(granules));
+      granules = Index(symbol);
     }
     sizes_[axis] = granules * granule;
   }
@@ -189,7 +194,8 @@ class Tiler {
   std::vector<Resident> residents_;
   const Nest* main_ = nullptr;  // the largest contraction
   Index work_per_point_;
-  std::int64_t wanted_work_ = 0;
+  Index wanted_work_;
+  ir::Bindings derived_;
 };
 
 }  // namespace

@@ -9,6 +9,7 @@ namespace tenweld::compiler {
 
 struct Tiling {
   std::vector<ir::Index> sizes;    // for each shared axis; a multiple of every nest's step along it
+  ir::Bindings derived;            // the symbols in them, which a call works out from its own sizes
   std::vector<std::size_t> order;  // the axes from slowest to fastest, as tasks go by
 };
 
