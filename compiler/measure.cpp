@@ -89,6 +89,18 @@ std::vector<Expr> reductions_of(const ir::Stage& stage) {
   return nodes;
 }
 
+std::optional<ir::DType> narrow_total(ir::Combiner combiner, Expr term) {
+  if (combiner != ir::Combiner::sum || !term->is(ir::Op::cast) || !is_integer(term->dtype))
+    return std::nullopt;
+  const ir::DType small = term->operands[0]->dtype;
+  if (is_float(small) || size_of(small) > 2) return std::nullopt;
+  const ir::DType total = small == ir::DType::boolean ? ir::DType::u8
+                          : small == ir::DType::u8    ? ir::DType::u16
+                          : small == ir::DType::i8    ? ir::DType::i16
+                                                      : ir::DType::i32;
+  return size_of(total) < size_of(term->dtype) ? std::optional(total) : std::nullopt;
+}
+
 std::vector<Expr> streamed_loads(Expr reduction) {
   std::vector<Expr> loads = nodes_of(reduction->operands);
   std::erase_if(loads, [&](Expr node) {

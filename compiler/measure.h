@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "ir/stages.h"
@@ -32,6 +33,9 @@ ir::Index work_of(const ir::Stage& stage);
 double work_of(const ir::Kernel& kernel);
 
 std::vector<ir::Expr> reductions_of(const ir::Stage& stage);
+// For a sum of small integers that are widened to be summed, a type that holds any `narrow_run` of them.
+inline constexpr std::int64_t narrow_run = 120;
+std::optional<ir::DType> narrow_total(ir::Combiner combiner, ir::Expr term);
 // The loads inside a reduction that vary along it.
 std::vector<ir::Expr> streamed_loads(ir::Expr reduction);
 // Whether the stage has a reduction that uses each value that it reads for several outputs, as matmul does.

@@ -6,6 +6,7 @@
 
 #include "compiler/axes.h"
 #include "compiler/measure.h"
+#include "ir/fold.h"
 
 namespace tenweld::compiler {
 namespace {
@@ -86,6 +87,64 @@ Expr split(ir::Program& program, const Stage& stage, Expr reduction, double leas
   return reduce(reduction->combiner, joined, loads);
 }
 
+// A scatter that combines many values into a small array fills a private copy for each chunk of them, then
+// combines the copies. `stage` is left with the values after the last whole chunk.
+void split_scatter(ir::Program& program, Stage& stage, std::vector<ir::Kernel>& kernels) {
+  constexpr double values_for_each_element = 16;
+  const ir::Store store = stage.stores[0];
+  const ir::Array target = program.arrays[store.place->array()];
+  const auto is_ordered = [](const Axis& axis) { return axis.ordered; };
+  if (store.combiner == ir::Combiner::replace || is_half(target.dtype) || stage.axes.empty() ||
+      !std::ranges::all_of(stage.axes, is_ordered))
+    return;
+  const Axis whole = stage.axes[0];
+  const double least_values =
+      std::max(least_chunk_work, values_for_each_element * estimate(product(target.shape)));
+  if (volume(stage.axes) < 4 * least_values || !target.bytes().is_constant()) return;
+  const auto rows =
+      static_cast<std::int64_t>(std::ceil(least_values * estimate(whole.extent) / volume(stage.axes)));
+  const Index length = max(rows, floor_div(whole.extent, most_chunks / 4));
+  const Index count = floor_div(whole.extent, length);
+
+  std::vector<Axis> elements;
+  std::vector<Index> at;
+  for (const Index& extent : target.shape) {
+    if (extent != 1) elements.push_back(ir::new_axis("i", extent));
+    at.push_back(extent != 1 ? Index(elements.back().symbol) : 0);
+  }
+  ir::Shape shape = target.shape;
+  shape.insert(shape.begin(), count);
+  const int copies = program.add_array({.dtype = target.dtype, .shape = shape});
+  program.arrays[copies].updates = copies;
+  const auto in_copy = [&](const Axis& chunk, std::vector<Index> indices) {
+    indices.insert(indices.begin(), Index(chunk.symbol));
+    return program.load(copies, std::move(indices));
+  };
+
+  const Axis chunk = ir::new_axis("c", count);
+  Stage clear{.axes = elements,
+              .stores = {{in_copy(chunk, at), program.pool->literal(identity(store.combiner, target.dtype))}},
+              .ops = {"clear"}};
+  clear.axes.insert(clear.axes.begin(), chunk);
+  Stage partial = stage;
+  partial.axes[0] = {make_axis("i", length), length, true};
+  ir::Rewriter in_chunk(
+      ir::Bindings{{whole.symbol, Index(chunk.symbol) * length + Index(partial.axes[0].symbol)}});
+  partial.stores = {{in_copy(chunk, in_chunk(store.place)->indices), in_chunk(store.value), store.combiner}};
+  partial.axes.insert(partial.axes.begin(), chunk);
+  const Axis each = ir::new_axis("k", count);
+  const Stage join{Stage::Kind::update,
+                   elements,
+                   {{program.load(store.place->array(), at),
+                     reduce(store.combiner, {each}, {in_copy(each, at)}), store.combiner}},
+                   {"join"}};
+  for (const Stage& added : {clear, partial, join}) kernels.push_back(kernel_of(added));
+
+  stage.axes[0].extent = mod(whole.extent, length);
+  ir::Rewriter after_chunks(ir::Bindings{{whole.symbol, count * length + Index(whole.symbol)}});
+  stage.rewrite_values_and_places(after_chunks);
+}
+
 }  // namespace
 
 void split_reduction(ir::Program& program) {
@@ -103,7 +162,8 @@ void split_reduction(ir::Program& program) {
     });
     if (!kernel.setup && stage.kind == Stage::Kind::map && stage.stores[0].value->reduces)
       stage.rewrite_values(splitter);
-    kernels.push_back(std::move(kernel));
+    if (stage.kind == Stage::Kind::update) split_scatter(program, stage, kernels);
+    if (product(extents_of(stage.axes)) != 0) kernels.push_back(std::move(kernel));
   }
   program.kernels = std::move(kernels);
 }

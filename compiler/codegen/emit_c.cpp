@@ -166,6 +166,8 @@ class Emitter {
       helper = prelude_.load_shuffled(form_of(statement.form),
                                       static_cast<int>(std::get<Index>(statement.arguments[1]).constant()));
       arguments.pop_back();
+    } else if (statement.text == "store_interleaved") {
+      helper = prelude_.store_interleaved(form_of(statement.form), static_cast<int>(arguments.size()) - 1);
     } else {
       helper = prelude_.helper(statement.text, form_of(statement.form));
     }

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "compiler/codegen/values.h"
+#include "compiler/measure.h"
 #include "compiler/schedule/access.h"
 
 namespace tenweld::compiler {
@@ -157,6 +158,31 @@ Value Evaluator::load(Expr node) {
   const DType width = narrowest_for(offset - start.offset);
   return builder_.call(width == DType::i32 ? "gather32" : "gather64", form,
                        {start, index_value(offset - start.offset, width, form.lanes), active});
+}
+
+// Strided stores that fill each other's gaps become shuffles and whole stores.
+bool Evaluator::store_interleaved(const std::vector<ir::Store>& stores, const std::vector<Value>& values,
+                                  std::size_t first, std::vector<bool>& done) {
+  const Expr place = stores[first].place;
+  const auto stride = stride_of(place->indices[0]);
+  if (!stride || !is_short(*stride) || stride->constant() < 2 || !place->conditions.empty() ||
+      stores[first].combiner != ir::Combiner::replace)
+    return false;
+  std::vector<std::size_t> group;
+  for (int gap = 0; gap < stride->constant(); ++gap) {
+    const auto found =
+        std::ranges::find(stores, with_indices(place, {place->indices[0] + gap}), &ir::Store::place);
+    if (found == stores.end() || done[found - stores.begin()]) return false;
+    group.push_back(found - stores.begin());
+  }
+  std::vector<ir::Argument> arguments{
+      builder_.address(place->array(), uniform_part(place->indices[0]), true)};
+  for (const std::size_t member : group) {
+    arguments.emplace_back(values[member]);
+    done[member] = true;
+  }
+  builder_.call_for_effect("store_interleaved", values[first], std::move(arguments));
+  return true;
 }
 
 void Evaluator::store(Expr place, Value stored) {

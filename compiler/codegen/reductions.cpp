@@ -126,17 +126,24 @@ class Expander {
   }
 
   // The error of an f32 sum grows with the length of a run, so runs are short and their totals are added
-  // apart.
+  // apart. Small integers are summed in runs too, in a narrow type.
   Expr accumulate(Combiner combiner, std::vector<Axis> axes, Expr term) {
-    const std::int64_t run = !nest_.contracts ? 32 : term->is(Op::multiply) ? 1024 : 256;
+    const auto narrow = narrow_total(combiner, term);
+    const std::int64_t run = narrow                   ? narrow_run
+                             : !nest_.contracts       ? 32
+                             : term->is(Op::multiply) ? 1024
+                                                      : 256;
     const auto most_terms = [](const std::vector<Axis>& list) {
       double count = 1;
       for (const Axis& axis : list)
         count *= static_cast<double>(std::min(axis.extent.interval().high, axis.symbol->interval.high + 1));
       return count;
     };
-    if (combiner != Combiner::sum || term->dtype != DType::f32 || most_terms(axes) <= 2.0 * run)
-      return in_one_run(combiner, axes, term);
+    const DType dtype = term->dtype;
+    if (narrow) term = cast(term->operands[0], *narrow);
+    if (combiner != Combiner::sum || (dtype != DType::f32 && !narrow) || most_terms(axes) <= 2.0 * run) {
+      return cast(in_one_run(combiner, axes, term), dtype);
+    }
 
     std::vector<Axis> inner;
     for (; most_terms(inner) * most_terms({axes.back()}) <= 2.0 * run; axes.pop_back())
@@ -150,9 +157,8 @@ class Expander {
                                 mod(cut.extent, length) == 0 ? length : min(length, cut.extent - start)));
       term = substitute(term, {{cut.symbol, start + Index(inner[0].symbol)}});
     }
-    const DType wide = nest_.contracts ? DType::f32 : DType::f64;
-    return cast(reduce(combiner, std::move(axes), {cast(in_one_run(combiner, inner, term), wide)}),
-                DType::f32);
+    const DType wide = nest_.contracts || narrow ? dtype : DType::f64;
+    return cast(reduce(combiner, std::move(axes), {cast(in_one_run(combiner, inner, term), wide)}), dtype);
   }
 
   const Nest& nest_;

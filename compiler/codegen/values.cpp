@@ -18,7 +18,9 @@ void Evaluator::run(const std::vector<ir::Store>& stores) {
       bind_positions(each.place);
       values.push_back(value(each.value, lanes_of(each.place)));
     }
+    std::vector<bool> done(stores.size());
     for (std::size_t at = 0; at < stores.size(); ++at) {
+      if (done[at] || store_interleaved(stores, values, at, done)) continue;
       Value stored = values[at];
       if (stores[at].combiner != ir::Combiner::replace) {
         const DType dtype = stored.dtype;

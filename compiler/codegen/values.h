@@ -47,6 +47,8 @@ class Evaluator {
   ir::Value active_lanes(ir::Expr node, int lanes);
   ir::Value load(ir::Expr node);
   void store(ir::Expr place, ir::Value stored);
+  bool store_interleaved(const std::vector<ir::Store>& stores, const std::vector<ir::Value>& values,
+                         std::size_t first, std::vector<bool>& done);
 
   Builder& builder_;
   ir::Axis lane_;

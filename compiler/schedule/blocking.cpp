@@ -36,6 +36,11 @@ int lanes_for(const ir::Target& target, const std::vector<Expr>& nodes, const st
   int widest = 1;
   for (const Expr node : nodes) {
     if (!node->depends_on(along.symbol) || node->is(Kind::condition)) continue;
+    const Expr term = node->is(Kind::reduce) ? node->operands[0] : node;
+    const auto is_summed_narrow = [&](Expr sum) {
+      return sum->is(Kind::reduce) && sum->operands[0] == term && narrow_total(sum->combiner, term);
+    };
+    if (term->is(ir::Op::cast) && std::ranges::any_of(nodes, is_summed_narrow)) continue;
     const bool compares = node->is(Kind::apply) && node->dtype == ir::DType::boolean;
     const int size = size_of(compares ? node->operands[0]->dtype : node->dtype);
     work[size] += (cost_of(node) + 0.1) * footprint(node, axes) * (node->is(Kind::load) ? 0.5 : 1);
@@ -145,6 +150,7 @@ class Search {
     const ir::Index& extent = stage_.find_axis(axis)->extent;
     int others = 1;
     for (const auto& [symbol, count] : blocking.copies) others *= symbol == axis ? 1 : count;
+    if (accumulates_ && others > 1) return;
     for (int width = interleaving() / (others > 2 ? 2 : 1); width > 1; width /= 2) {
       const int lanes = width * blocking.lanes;
       const auto stays_simple = [&](Expr node) {

@@ -61,7 +61,13 @@ CostModel::CostModel(const Machine& machine, const ir::Stage& stage, const Block
     }
     loops_.push_back(std::move(loop));
   }
+  std::vector<Expr> left_narrow;
   for (const Expr node : nodes) {
+    if (node->is(Kind::reduce) && narrow_total(node->combiner, node->operands[0]))
+      left_narrow.push_back(node->operands[0]);
+  }
+  for (const Expr node : nodes) {
+    if (std::ranges::find(left_narrow, node) != left_narrow.end()) continue;
     if (is_packed(node)) {
       group_for(node).memory += instruction * registers_for(node);
       ++group_for(node).instructions;
@@ -107,6 +113,12 @@ int CostModel::registers_for(Expr node) const {
   return vector_axis_of(node) ? std::max(1, vectors_.lanes * size_of(node->dtype) / target_.vector_bytes) : 1;
 }
 
+// Whether an unrolled axis fills the gaps between the lanes of a store.
+bool CostModel::is_interleaved(Expr place, const ir::Index& stride) const {
+  const Axis* gaps = contiguous_axis(place->indices[0], stage_.axes);
+  return gaps != nullptr && gaps->extent == stride && !gaps->ordered;
+}
+
 void CostModel::add_access(Expr access, bool is_store) {
   Group& group = group_for(access);
   const int registers = registers_for(access);
@@ -116,6 +128,9 @@ void CostModel::add_access(Expr access, bool is_store) {
   const double each = is_store ? 1 : instruction;
   if (stride == 0 || stride == 1) {
     group.memory += each * registers;
+  } else if (is_store && stride && is_short(*stride) && is_interleaved(access, *stride)) {
+    group.memory += each * registers;
+    group.arithmetic += registers * estimate(*stride) / 2;
   } else if (stride && is_shuffled(*stride) && !is_store) {
     group.memory += each * registers * std::abs(estimate(*stride));
     group.arithmetic += registers * std::abs(estimate(*stride));
@@ -127,7 +142,6 @@ void CostModel::add_access(Expr access, bool is_store) {
 
 void CostModel::add(Expr node) {
   if (node->is(Kind::load)) return add_access(node, false);
-  const int registers = std::max(1, vectors_.lanes * size_of(node->dtype) / target_.vector_bytes);
   Group& group = group_for(node);
   if (node->is(Kind::scan)) loops_[0].latency = accumulation_latency;
   if (!node->is(Kind::reduce)) {
@@ -135,6 +149,9 @@ void CostModel::add(Expr node) {
     group.instructions += cost_of(node) * registers_for(node);
     return;
   }
+  const int size = size_of(narrow_total(node->combiner, node->operands[0]).value_or(node->dtype));
+  const int registers = std::max(1, vectors_.lanes * size / target_.vector_bytes);
+  group.arithmetic += (static_cast<double>(size_of(node->dtype)) / size - 1) * registers;
   Loop& loop = *std::ranges::find(loops_, node->axes, &Loop::axes);
   const int results = ir::finds_position(node->combiner) ? 2 : 1;
   if (loop.has_vectors)

@@ -41,6 +41,7 @@ class CostModel {
   Group& group_for(ir::Expr node);
   [[nodiscard]] std::size_t loop_of(ir::Expr node) const;
   [[nodiscard]] ir::Symbol vector_axis_of(ir::Expr node) const;
+  [[nodiscard]] bool is_interleaved(ir::Expr place, const ir::Index& stride) const;
   [[nodiscard]] int registers_for(ir::Expr node) const;
   [[nodiscard]] double tile_cycles(const std::vector<int>& copies) const;
   [[nodiscard]] bool fits(const Blocking& blocking, const std::vector<int>& copies) const;

@@ -51,8 +51,28 @@ class Packer {
         after.back().rounds = nest.rounds;
       }
     }
+    if (vectors == Blocking::Vectors::transposing && levels > 0 && crowds_cache_sets(nest)) {
+      after.push_back(redirect(nest, nest.stage.stores[0]));
+    }
     tile_.kernel.nests.push_back(std::move(nest));
     std::ranges::move(after, std::back_inserter(tile_.kernel.nests));
+  }
+
+  // Rows that lie a round number of bytes apart evict each other before their cache lines are full.
+  [[nodiscard]] bool crowds_cache_sets(const Nest& nest) const {
+    const ir::Store& store = nest.stage.stores[0];
+    const auto is_scratch = [&](Expr access) {
+      return program_.arrays[access->array()].storage == ir::Storage::tile;
+    };
+    const auto is_shared = [&](const Axis& axis) {
+      return std::ranges::find(tile_.shared, axis.symbol, &Axis::symbol) != tile_.shared.end();
+    };
+    if (is_scratch(store.place) || is_scratch(store.value) ||
+        !std::ranges::all_of(nest.stage.axes, is_shared))
+      return false;
+    const Index bytes =
+        *lane_stride(store.place, nest.blocking.row_axis, nest.blocking.lanes) * size_of(store.place->dtype);
+    return bytes.is_constant() ? bytes.constant() % 1024 == 0 : estimate(bytes) >= 1024;
   }
 
   [[nodiscard]] std::vector<Axis> at_capacity(std::vector<Axis> axes) const {

@@ -47,7 +47,12 @@ void order_loops(const ir::Program& program, Nest& nest) {
         program.arrays[place->array()].storage == ir::Storage::tile && !nest.stage.stores[0].value->reduces;
     const auto whole =
         std::ranges::find_if(loads, [&](Expr load) { return footprint(load, axes) == volume(axes); });
-    sort_by_stride(axes, (fills_scratch && whole != loads.end() ? *whole : place)->indices[0]);
+    const bool from_memory =
+        whole != loads.end() && program.arrays[(*whole)->array()].storage != ir::Storage::tile;
+    const bool follows_load = blocking.vectors == Blocking::Vectors::transposing
+                                  ? from_memory
+                                  : fills_scratch && whole != loads.end();
+    sort_by_stride(axes, (follows_load ? *whole : place)->indices[0]);
     const std::vector<Axis> all = all_axes(nest.stage);
     std::ranges::stable_partition(axes, [&](const Axis& axis) { return is_pinned(axis, all); });
   }

@@ -14,7 +14,7 @@ using ir::Expr;
 using ir::Index;
 
 constexpr std::int64_t wanted_tasks = 256;
-constexpr std::int64_t transposed_block_bytes = 256;
+constexpr std::int64_t row_bytes = 256;  // the least that is worth reading in one place
 
 // Data that should stay in cache while a tile runs.
 struct Resident {
@@ -54,7 +54,8 @@ class Tiler {
           growth, [&](std::size_t axis) { return axes_[axis].symbol == main_->blocking.vector_axis; });
     }
     for (const std::size_t axis : growth) {
-      if (!is_pinned(axes_[axis], all_axes_)) grow(axis);
+      // Each size that depends on the call is a function of those before it, so there can't be many.
+      if (!is_pinned(axes_[axis], all_axes_) && derived_.size() < 3) grow(axis);
     }
 
     // Tasks that use the same panel follow one another.
@@ -119,11 +120,14 @@ class Tiler {
     if (!blocking.vector_axis) return;
 
     for (const Expr access : nest.stage.accesses()) {
-      const std::int64_t block = transposed_block_bytes / std::max(size_of(access->dtype), 4);
+      const std::int64_t block = std::min<std::int64_t>(row_bytes / size_of(access->dtype), 128);
+      const std::int64_t side = nest.contracts                                      ? 16
+                                : footprint(access, axes) >= 64 * 4 * block * block ? 2 * block
+                                                                                    : block;
       const Axis* other = transposable_axis(access, blocking.vector_axis, axes);
       if (other != nullptr && nest.stage.find_axis(other->symbol) != nullptr) {
-        at_least(other->symbol, nest.contracts ? block / 4 : block);
-        at_least(blocking.vector_axis, nest.contracts ? block / 4 : block);
+        at_least(other->symbol, side);
+        at_least(blocking.vector_axis, side);
       }
       // Rows of a few cache lines at least, where the tile is a strip of columns.
       if (!nest.contracts && footprint(access, all_axes(point)) > short_extent &&

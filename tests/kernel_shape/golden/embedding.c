@@ -7,14 +7,6 @@ typedef float tw_f32 __attribute__((may_alias, aligned(1)));
 TW_INLINE tw_index tw_min(tw_index a, tw_index b) {
   return a < b ? a : b;
 }
-TW_INLINE tw_index tw_max(tw_index a, tw_index b) {
-  return a > b ? a : b;
-}
-TW_INLINE tw_index tw_floor_div(tw_index a, tw_index b) {
-  if (__builtin_expect(b > 0, 1)) return (tw_index)((tw_lanes)(a ^ (a >> 63)) / (tw_lanes)b) ^ (a >> 63);
-  if (b >= -1) return (tw_index)((tw_lanes)a * (tw_lanes)b);
-  return a / b - (a % b > 0);
-}
 typedef unsigned long u64x1 __attribute__((vector_size(8)));
 #define tw_fill_u64x1(value) ((unsigned long)(value) - (u64x1){0})
 typedef long i64x1 __attribute__((vector_size(8)));
@@ -49,30 +41,28 @@ TW_INLINE void tw_store_f32x8(tw_f32* to, f32x8 x) {
  *   out0  f32[batch, 64]  OUTPUT
  */
 TW_KERNEL
-int gather_e1d0f15aa1a9(void* const* arrays, const tw_index* scalars, char* scratch, tw_index begin, tw_index end) {
+int gather_4eef6ca15719(void* const* arrays, const tw_index* scalars, char* scratch, tw_index begin, tw_index end) {
   const tw_index n0_batch = scalars[0];
+  const tw_index n1_tile = scalars[1];
   const tw_i64* const in0 = arrays[0];
   const tw_f32* const in1 = arrays[1];
   tw_f32* const out0 = arrays[2];
-  const tw_index x1 = tw_min(1, n0_batch);
-  const tw_index x2 = tw_max(1, 64 * x1);
-  const tw_index x3 = tw_floor_div(4096, x2);
   for (tw_index task = begin; task < end; ++task) {
     const tw_index tile0 = task;
-    const tw_index x4 = tw_min(n0_batch - tile0 * x3, x3);
-    const tw_index count5 = x4;
+    const tw_index x1 = tw_min(n0_batch - n1_tile * tile0, n1_tile);
+    const tw_index count2 = x1;
     // gather
     const u64x1 v0 = tw_fill_u64x1(1000u);
-    for (tw_index i6 = 0; i6 < count5; ++i6) {
-      const i64x1 v1 = tw_load_i64x1(in0 + (tile0 * x3 + i6));
+    for (tw_index i3 = 0; i3 < count2; ++i3) {
+      const i64x1 v1 = tw_load_i64x1(in0 + (n1_tile * tile0 + i3));
       const u64x1 v2 = __builtin_convertvector(v1, u64x1);
       const boolx1 v3 = tw_less_equal_u64x1(v0, v2);
       const tw_lanes v4 = tw_to_lanes_boolx1(v3);
       if (__builtin_expect(v4 != 0, 0)) return *(tw_index*)scratch = v1[__builtin_ctzll(v4)], 1;
-      const tw_index at7 = tw_to_index_i64x1(v1);
-      for (tw_index i8 = 0; i8 < 8; ++i8) {
-        const f32x8 v5 = tw_load_f32x8(in1 + (8 * i8 + 64 * at7));
-        tw_store_f32x8(out0 + (64 * tile0 * x3 + 64 * i6 + 8 * i8), v5);
+      const tw_index at4 = tw_to_index_i64x1(v1);
+      for (tw_index i5 = 0; i5 < 8; ++i5) {
+        const f32x8 v5 = tw_load_f32x8(in1 + (8 * i5 + 64 * at4));
+        tw_store_f32x8(out0 + (64 * n1_tile * tile0 + 64 * i3 + 8 * i5), v5);
       }
     }
   }
