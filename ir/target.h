@@ -6,10 +6,11 @@
 
 namespace tenweld::ir {
 
-enum class InstructionSet : std::uint8_t { sse2, avx2, avx512 };
+// An x86 CPU that has one of these has those before it.
+enum class InstructionSet : std::uint8_t { sse2, avx2, avx512, neon };
 
 struct Target {
-  std::string name;  // what Clang's -march takes
+  std::string name;  // on x86, what Clang's -march takes
   InstructionSet instructions = InstructionSet::sse2;
   int vector_bytes = 16;
   int vector_registers = 16;
@@ -23,8 +24,11 @@ struct Target {
   bool operator==(const Target&) const = default;
 };
 
-// Narrowest first. The native target is the widest that the CPU runs, with its own caches and dot
-// instructions.
+// Every target that C can be exported for.
+std::span<const Target> named_targets();
+
+// Those of them that the JIT has, narrowest first. The native target is the widest that the CPU runs,
+// with its own caches and dot instructions.
 std::span<const Target> portable_targets();
 
 }  // namespace tenweld::ir
