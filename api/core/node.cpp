@@ -87,6 +87,8 @@ Tensor make_node(OpName op, Primitive&& primitive, std::vector<Tensor> operands)
                 !std::ranges::all_of(node.attributes, &Dim::is_constant);
   node.made_in_trace = Trace::current() != nullptr;
   node.may_fail = node.op == Op::gather || node.op == Op::scatter;
+  node.is_update = node.op == Op::update || node.op == Op::scatter ||
+                   (node.is_alias() && node_of(node.operands.front()).is_update);
   node.recent_ops = static_cast<std::uint32_t>(node.op);
   node.pending_ops = 1;
   for (const Tensor& operand : node.operands) inherit(node, node_of(operand));

@@ -42,6 +42,7 @@ struct Node : Primitive {
   bool made_in_trace = false;
   bool may_fail = false;        // its evaluation checks indices
   bool reads_borrowed = false;  // so it matters when it is evaluated
+  bool is_update = false;       // or an alias of one
   bool plain = false;           // a scalar that takes the dtype of what it meets
   std::uint8_t expansion_depth = 1;
   std::uint32_t recent_ops = 0;   // a hash of the last few ops that led here

@@ -2,6 +2,7 @@
 #include <tenweld/elementwise.h>
 #include <tenweld/indexing.h>
 #include <tenweld/manipulation.h>
+#include <tenweld/program.h>
 
 #include <algorithm>
 
@@ -230,6 +231,8 @@ Tensor index(const Tensor& x, const Subscripts& subscripts) {
 }
 
 Tensor update(const Tensor& x, const Subscripts& subscripts, const Tensor& value, Combine combine) {
+  // Updates don't fuse with each other, so a loop of them runs one small program a step, and not a long one.
+  if (node_of(x).is_update && !x.is_traced() && !is_tracing()) eval(x);
   // One value under a mask needs no positions, so it can be traced.
   const auto* mask = subscripts.size() == 1 ? std::get_if<Tensor>(&subscripts.front().item) : nullptr;
   if (mask != nullptr && mask->dtype() == boolean && mask->shape() == x.shape() && value.ndim() == 0) {

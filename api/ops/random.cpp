@@ -1,3 +1,4 @@
+#include <tenweld/compile.h>
 #include <tenweld/elementwise.h>
 #include <tenweld/manipulation.h>
 #include <tenweld/random.h>
@@ -7,8 +8,10 @@
 #include <cmath>
 #include <numbers>
 
+#include "api/core/settings.h"
 #include "api/core/trace.h"
 #include "api/ops/primitives.h"
+#include "runtime/fork.h"
 
 namespace tenweld {
 
@@ -46,23 +49,11 @@ Key words_of(std::uint64_t value) {
 }
 
 // The random bits of one draw: a block of two words for each 64-bit counter.
-class Stream {
- public:
-  explicit Stream(const Generator& generator) {
-    if (Trace* const trace = Trace::current()) {
-      for (Tensor& word : key_) word = make_placeholder(Op::parameter, u32, {});
-      trace->draws.push_back({generator, key_});
-      return;
-    }
-    const Key key = next_key(generator);
-    for (const int word : {0, 1})
-      key_[word] = make_node("rand", {.op = Op::parameter, .dtype = u32, .bits = key[word]});
-  }
-
+struct Stream {
   // `counter` is i64, and below `limit`.
   [[nodiscard]] std::array<Tensor, 2> block(const Tensor& counter, const Dim& limit) const {
     const Tensor high = always_at_most(limit, std::int64_t{1} << 32) ? Tensor(0) : counter >> 32;
-    return threefry_block(key_, {counter.astype(u32), high.astype(u32)});
+    return threefry_block(key, {counter.astype(u32), high.astype(u32)});
   }
 
   [[nodiscard]] Tensor bits64(const Tensor& counter, const Dim& limit) const {
@@ -70,25 +61,18 @@ class Stream {
     return high.astype(u64) << 32 | low.astype(u64);
   }
 
- private:
-  std::array<Tensor, 2> key_;
+  std::array<Tensor, 2> key;
 };
 
-// Two samples for each counter. They lie a vector apart, so that a kernel stores both without a shuffle.
-template <typename MakePair>
-Tensor in_pairs(OpName op, const Shape& shape, DType dtype, const MakePair& make_pair) {
-  constexpr int lanes = 16;
-  check_shape(op, shape);
-  const Dim count = element_count(shape);
-  const Dim groups = ceil_div(count, 2 * lanes);
-  const Tensor counter = iota({groups, 1, 1}, 0) * lanes + iota({lanes}, 0);
-  const Tensor samples = make_pair(counter, groups * lanes, iota({2, 1}, 0) == 0).astype(dtype);
-  return costly(alias(reshaped(sliced_along(flatten(samples), 0, 0, count), shape)));
-}
-
-Tensor flat_positions(OpName op, const Shape& shape) {
-  check_shape(op, shape);
-  return reshaped(iota({element_count(shape)}, 0), shape);
+Stream next_stream(const Generator& generator) {
+  if (Trace* const trace = Trace::current()) {
+    Stream stream{{make_placeholder(Op::parameter, u32, {}), make_placeholder(Op::parameter, u32, {})}};
+    trace->draws.push_back({generator, stream.key});
+    return stream;
+  }
+  const auto [first, second] = next_key(generator);
+  return {{make_node("rand", {.op = Op::parameter, .dtype = u32, .bits = first}),
+           make_node("rand", {.op = Op::parameter, .dtype = u32, .bits = second})}};
 }
 
 // The top `digits` bits of an unsigned word, as a fraction in [0, 1).
@@ -98,10 +82,84 @@ Tensor fraction(const Tensor& word, int digits) {
   return bitcast(top, wide ? i64 : i32).astype(wide ? f64 : f32) * std::ldexp(1.0, -digits);
 }
 
+// Samples are made in groups of [2, lanes]. The two that share a counter lie a vector apart, so that a kernel
+// stores both without a shuffle.
+constexpr int lanes = 16;
+constexpr int group_size = 2 * lanes;
+
+Tensor counters(const Dim& groups) { return iota({groups, 1, 1}, 0) * lanes + iota({lanes}, 0); }
+Tensor is_first_of_pair() { return iota({2, 1}, 0) == 0; }
+
+using Sampler = Tensor (*)(const Stream& stream, const Dim& groups, DType dtype);
+
+Tensor sample_bits(const Stream& stream, const Dim& groups, DType /*dtype*/) {
+  return stream.bits64(iota({groups * group_size}, 0), groups * group_size);
+}
+
+Tensor sample_uniform(const Stream& stream, const Dim& groups, DType dtype) {
+  // No more bits than the dtype holds, so that nothing rounds up to 1.
+  const int digits = 1 - std::ilogb(finfo(dtype).eps);
+  if (dtype == f64) return fraction(sample_bits(stream, groups, u64), digits);
+  const auto [first, second] = stream.block(counters(groups), groups * lanes);
+  return fraction(where(is_first_of_pair(), first, second), digits).astype(dtype);
+}
+
+// Box-Muller.
+Tensor sample_normal(const Stream& stream, const Dim& groups, DType dtype) {
+  const Tensor counter = counters(groups);
+  const auto [first, second] = dtype == f64 ? std::array{stream.bits64(2 * counter, groups * group_size),
+                                                         stream.bits64(2 * counter + 1, groups * group_size)}
+                                            : stream.block(counter, groups * lanes);
+  const int digits = 8 * size_of(first.dtype()) - 1;
+  // Half a step keeps the logarithm from 0. Rounding may reach 1, which is harmless.
+  const Tensor radius = sqrt(-2 * log(fraction(first, digits) + std::ldexp(0.5, -digits)));
+  const Tensor turns = bitcast(second, dtype == f64 ? i64 : i32).astype(radius.dtype());
+  const Tensor angle = turns * std::ldexp(std::numbers::pi, -digits);
+  return (radius * where(is_first_of_pair(), cos(angle), sin(angle))).astype(dtype);
+}
+
+// Making this few samples at once takes less time than building their graph of two hundred ops would.
+constexpr std::int64_t most_groups_made_at_once = 256;
+
+// The sampler compiled for a key and a number of groups.
+template <Sampler sampler>
+Function compiled_sampler(DType dtype) {
+  static std::mutex mutex;
+  static auto* const compiled =
+      new std::array<std::pair<std::shared_ptr<const Options>, Function>, ir::dtype_count>;
+  const std::shared_ptr<const Options> options = shared_default_options();
+  const runtime::ForkSafeLock lock(mutex);
+  auto& entry = compiled->at(static_cast<std::size_t>(dtype));
+  if (entry.first != options) {
+    const Dim groups = from_ir(ir::Index(ir::make_symbol("groups", {0, most_groups_made_at_once})));
+    const auto sample = [&](const Tensor& first, const Tensor& second, const Dim& count) {
+      return flatten(sampler({{first, second}}, count, dtype));
+    };
+    entry = {options, compile(sample, Spec{u32, {}}, Spec{u32, {}}, groups, *options)};
+  }
+  return entry.second;
+}
+
+template <Sampler sampler>
+Tensor draw(OpName op, const Shape& shape, DType dtype, const Generator& generator) {
+  check_shape(op, shape);
+  const Dim count = element_count(shape);
+  const Dim groups = ceil_div(count, group_size);
+  const auto shaped = [&](const Tensor& flat) { return reshaped(sliced_along(flat, 0, 0, count), shape); };
+  if (is_tracing() || !groups.is_constant() || groups.value() > most_groups_made_at_once) {
+    return costly(alias(shaped(flatten(sampler(next_stream(generator), groups, dtype)))));
+  }
+  const auto [first, second] = next_key(generator);
+  const Tensor samples = shaped(compiled_sampler<sampler>(dtype)(first, second, groups.value()));
+  eval(samples);
+  return samples;
+}
+
 // The high half of a 128-bit product.
 Tensor multiply_high(const Tensor& a, std::uint64_t b) {
   constexpr std::uint64_t low_half = 0xffffffff;
   const Tensor middle = (a >> 32) * (b & low_half) + ((a & low_half) * (b & low_half) >> 32);
+  if (b <= low_half) return middle >> 32;
   const Tensor carry = (a & low_half) * (b >> 32) + (middle & low_half);
   return (a >> 32) * (b >> 32) + (middle >> 32) + (carry >> 32);
 }
@@ -142,33 +200,12 @@ std::array<Tensor, 2> threefry(const Tensor& key0, const Tensor& key1, const Ten
 
 Tensor rand(const Shape& shape, DType dtype, const Generator& generator) {
   require_float("rand", dtype);
-  // No more bits than the dtype holds, so that nothing rounds up to 1.
-  const int digits = 1 - std::ilogb(finfo(dtype).eps);
-  const Stream stream(generator);
-  if (dtype == f64)
-    return costly(fraction(stream.bits64(flat_positions("rand", shape), element_count(shape)), digits));
-  return in_pairs("rand", shape, dtype, [&](const Tensor& counter, const Dim& limit, const Tensor& is_first) {
-    const auto [first, second] = stream.block(counter, limit);
-    return fraction(where(is_first, first, second), digits);
-  });
+  return draw<sample_uniform>("rand", shape, dtype, generator);
 }
 
-// Box-Muller.
 Tensor randn(const Shape& shape, DType dtype, const Generator& generator) {
   require_float("randn", dtype);
-  const Stream stream(generator);
-  return in_pairs(
-      "randn", shape, dtype, [&](const Tensor& counter, const Dim& limit, const Tensor& is_first) {
-        const auto [first, second] = dtype == f64 ? std::array{stream.bits64(2 * counter, 2 * limit),
-                                                               stream.bits64(2 * counter + 1, 2 * limit)}
-                                                  : stream.block(counter, limit);
-        const int digits = 8 * size_of(first.dtype()) - 1;
-        // Half a step keeps the logarithm from 0. Rounding may reach 1, which is harmless.
-        const Tensor radius = sqrt(-2 * log(fraction(first, digits) + std::ldexp(0.5, -digits)));
-        const Tensor turns = bitcast(second, dtype == f64 ? i64 : i32).astype(radius.dtype());
-        const Tensor angle = turns * std::ldexp(std::numbers::pi, -digits);
-        return radius * where(is_first, cos(angle), sin(angle));
-      });
+  return draw<sample_normal>("randn", shape, dtype, generator);
 }
 
 Tensor randint(std::int64_t low, std::int64_t high, const Shape& shape, DType dtype,
@@ -179,15 +216,12 @@ Tensor randint(std::int64_t low, std::int64_t high, const Shape& shape, DType dt
                      dtype);
   }
   const std::uint64_t range = static_cast<std::uint64_t>(high) - static_cast<std::uint64_t>(low);
-  const Stream stream(generator);
-  const Tensor position = flat_positions("randint", shape);
-  const Dim limit = 2 * element_count(shape);
   // The whole part of a random fraction times the range. A wide range needs 128 bits of it to be even.
-  const Tensor leading = stream.bits64(2 * position, limit);
+  const Tensor leading = draw<sample_bits>("randint", shape, u64, generator);
   Tensor offset = multiply_high(leading, range);
   if (range >> 32 != 0)
-    offset += multiply_high(stream.bits64(2 * position + 1, limit), range) > ~(leading * range);
-  return costly((bitcast(offset, i64) + low).astype(dtype));
+    offset += multiply_high(draw<sample_bits>("randint", shape, u64, generator), range) > ~(leading * range);
+  return (bitcast(offset, i64) + low).astype(dtype);
 }
 
 Tensor bernoulli(const Tensor& p, const Shape& shape, const Generator& generator) {
@@ -204,7 +238,7 @@ Tensor categorical(const Tensor& logits, const Generator& generator) {
 }
 
 Tensor permutation(const Dim& count, const Generator& generator) {
-  return argsort(Stream(generator).bits64(flat_positions("permutation", {count}), count));
+  return argsort(draw<sample_bits>("permutation", {count}, u64, generator));
 }
 
 }  // namespace tenweld

@@ -103,6 +103,16 @@ TEST(Lazy, AnUpdateTakesOverMemoryThatNothingElseCanRead) {
   EXPECT_THAT(values(x(Slice{2, 8}, 0)), Near({200, -1, -1, -1, -1, 700}));
 }
 
+TEST(Lazy, ALoopOfUpdatesSharesItsKernels) {
+  const CompileCounter compiles;
+  const std::int64_t kernels = statistics().kernels_loaded;
+  const Variable rows(counting({3000, 2}));
+  for (int row = 0; row < 3000; ++row) rows.assign(update(rows, row, -row));
+  EXPECT_EQ(sum(rows).item<int>(), -3000 * 2999);
+  EXPECT_LE(compiles.count(), 6);
+  EXPECT_LE(statistics().kernels_loaded - kernels, 20);
+}
+
 TEST(Lazy, ThreadsMayReadOneTensor) {
   for (int round = 0; round < 200; ++round) {
     const Tensor shared = counting({8}) * round;

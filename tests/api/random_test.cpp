@@ -99,6 +99,9 @@ TEST(Random, AValueDependsOnlyOnSeedDrawAndPosition) {
   const Values rows = values(ones({5, 5}) * rand({5}));
   for (std::size_t at = 0; at < rows.size(); ++at) EXPECT_EQ(rows[at], first[at % 5]);
 
+  seed(4);
+  EXPECT_EQ(values(rand({100'000})[Slice{0, 40}]), first);
+
   const Generator own(4);
   const Function f = compile([&](const Dim& count) { return rand({count, 4}, f32, own); }, Dim("count"));
   EXPECT_EQ(values(f(10)), first);
@@ -108,7 +111,7 @@ TEST(Random, AValueDependsOnlyOnSeedDrawAndPosition) {
 }
 
 TEST(Random, ACapturedDrawIsFrozen) {
-  const Tensor noise = randn({3});
+  const Tensor noise = randn({10'000});
   const Function f = compile([&] { return noise; });
   const Values first = values(f());
   EXPECT_EQ(values(f()), first);
