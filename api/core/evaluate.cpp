@@ -139,7 +139,7 @@ void measure_pending(const Tensor& fresh) {
   for (const Tensor* tensor : walk.order()) {
     const Node& each = node_of(*tensor);
     if (!each.is_evaluated()) {
-      ++node.pending_ops;
+      node.pending_ops += each.weight;
     } else if (weigh && !held[each.position] && each.storage.buffer.kind() != runtime::Buffer::Kind::frozen) {
       node.pending_bytes += each.storage.buffer.size();
     }

@@ -14,6 +14,11 @@ namespace {
 // So long a chain of expansions is worth storing after all.
 constexpr int longest_expansion = 32;
 
+// On small tensors, compiling a long graph costs far more than fusing it saves, and most of that cost is in
+// the ops that are not pointwise.
+constexpr std::int64_t small_bytes = 1 << 20;
+constexpr int small_kernel_weight = 128;
+
 Tensor new_tensor(Primitive&& primitive) {
   Tensor tensor;
   Access::node(tensor) = std::make_shared<Node>(std::move(primitive));
@@ -52,8 +57,10 @@ void judge_storing(Node& node) {
   if (ir::is_view(node.op)) return;
   if (ir::is_elementwise(node.op) && bytes > node.source_bytes && ++node.expansion_depth < longest_expansion)
     return;
-  node.source_bytes = bytes;
   if (!node.operands.empty()) node.expansion_depth = 0;
+  if (node.op >= Op::concat && std::max(bytes, node.source_bytes) <= small_bytes)
+    node.weight = small_kernel_weight;
+  node.source_bytes = bytes;
 }
 
 }  // namespace
@@ -90,9 +97,10 @@ Tensor make_node(OpName op, Primitive&& primitive, std::vector<Tensor> operands)
   node.is_update = node.op == Op::update || node.op == Op::scatter ||
                    (node.is_alias() && node_of(node.operands.front()).is_update);
   node.recent_ops = static_cast<std::uint32_t>(node.op);
-  node.pending_ops = 1;
+
   for (const Tensor& operand : node.operands) inherit(node, node_of(operand));
   judge_storing(node);
+  node.pending_ops += node.weight;
   Tape::record(tensor);
   if (!node.traced && !node.made_in_trace) limit_pending(tensor);
   return tensor;

@@ -50,6 +50,7 @@ struct Node : Primitive {
   // A plain float is f32 until it meets another dtype. Its f64 value is a literal's `exact_bits`, or `exact`.
   std::uint64_t exact_bits = 0;
   Tensor exact;
+  int weight = 1;  // how many ops it counts as
   // Upper bounds on what its pending graph holds.
   int pending_ops = 0;
   std::int64_t pending_bytes = 0;
