@@ -38,6 +38,7 @@ target_compile_features(tenweld PUBLIC cxx_std_20)
 target_link_options(tenweld PRIVATE -Wl,-Bsymbolic-functions)
 
 include(cmake/install.cmake)
+include(cmake/precompile.cmake)
 include(cmake/layer.cmake)
 add_subdirectory(ir)
 add_subdirectory(compiler)

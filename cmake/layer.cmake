@@ -5,6 +5,7 @@ function(tenweld_layer name)
   cmake_parse_arguments(PARSE_ARGV 1 layer "" "" USES)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   add_library(tenweld_${name} OBJECT ${sources})
+  tenweld_use_precompiled(tenweld_${name} standard)
 
   set(visible ${PROJECT_BINARY_DIR}/layers/${name})
   file(MAKE_DIRECTORY ${visible})

@@ -2,6 +2,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 foreach(source ${sources})
   cmake_path(GET source STEM program)
   add_executable(${program} ${source})
+  tenweld_use_precompiled(${program} standard)
   target_link_libraries(${program} PRIVATE tenweld::tenweld)
 endforeach()
 

@@ -1,12 +1,18 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+tenweld_precompiled_header(gtest)
+# Tests spend their time in the library; optimising them only slows the build.
+target_compile_options(precompiled_gtest PRIVATE -O0)
+target_link_libraries(precompiled_gtest PRIVATE GTest::gmock)
+
 # The reference interpreter and the random programs, which several folders use.
 file(GLOB proof_sources CONFIGURE_DEPENDS reference/*.cpp random_programs/*.cpp)
 list(FILTER proof_sources EXCLUDE REGEX "(_test|/main)\\.cpp$")
 add_library(proof STATIC ${proof_sources})
 target_include_directories(proof PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_options(proof PRIVATE -O1)
+target_precompile_headers(proof PRIVATE ${precompiled_folder}/standard.h)
 target_link_libraries(proof PUBLIC tenweld)
 
 # tenweld_tests(FOLDER) builds tests/FOLDER/*.cpp into the program FOLDER_tests.
@@ -15,7 +21,7 @@ function(tenweld_tests folder)
   list(REMOVE_ITEM sources ${proof_sources} ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/main.cpp)
   add_executable(${folder}_tests ${sources})
   target_include_directories(${folder}_tests PRIVATE ${PROJECT_SOURCE_DIR})
-  # Tests spend their time in the library; optimising them only slows the build.
+  tenweld_use_precompiled(${folder}_tests gtest)
   target_compile_options(${folder}_tests PRIVATE -O0)
   target_link_libraries(${folder}_tests PRIVATE tenweld GTest::gmock GTest::gtest_main ${ARGN})
   gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES LABELS ${folder})

@@ -5,6 +5,7 @@ add_custom_command(
   DEPENDS ${pages} extract.cmake
   VERBATIM)
 add_executable(docs_tests pages_test.cpp)
+tenweld_use_precompiled(docs_tests gtest)
 target_compile_options(docs_tests PRIVATE -O0)
 target_link_libraries(docs_tests PRIVATE tenweld GTest::gtest_main)
 add_test(NAME docs.api COMMAND docs_tests)
