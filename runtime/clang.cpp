@@ -26,16 +26,16 @@ constexpr const char* source_name = "kernel.c";
 constexpr const char* front_end_flags =
     "-std=gnu11 -fgnuc-version=4.2.1 -O2 -ffp-contract=off -mrelocation-model pic -pic-level 2 -pic-is-pie "
     "-discard-value-names -disable-llvm-passes -disable-llvm-verifier -disable-lifetime-markers "
-    "-relaxed-aliasing -nostdsysteminc -nobuiltininc";
+    "-relaxed-aliasing -fno-builtin -nostdsysteminc -nobuiltininc";
 
+// The native target is a portable one tuned for this CPU, with the few other features that kernels gain from:
+// byte shuffles and byte shifts. Clang would go through the CPU's whole list for each function.
 std::vector<std::string> host_flags() {
-  std::vector<std::string> features;
-  for (const auto& feature : llvm::sys::getHostCPUFeatures()) {
-    features.push_back((feature.second ? "+" : "-") + feature.first().str());
+  std::vector<std::string> flags{"-tune-cpu", llvm::sys::getHostCPUName().str()};
+  const llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
+  for (const std::string feature : {"avx512vbmi", "gfni"}) {
+    if (features.lookup(feature)) flags.insert(flags.end(), {"-target-feature", "+" + feature});
   }
-  std::ranges::sort(features);
-  std::vector<std::string> flags{"-target-cpu", llvm::sys::getHostCPUName().str()};
-  for (const std::string& feature : features) flags.insert(flags.end(), {"-target-feature", feature});
   return flags;
 }
 
@@ -44,13 +44,14 @@ std::vector<std::string> flags_for(const ir::Target& target) {
   llvm::SmallVector<llvm::StringRef> words;
   llvm::StringRef(front_end_flags).split(words, ' ');
   flags.insert(flags.end(), words.begin(), words.end());
-  if (target.name == native_target_name) {
+  const bool is_native = target.name == native_target_name;
+  const std::string& cpu =
+      is_native || target.name.empty() ? portable_target(target.instructions).name : target.name;
+  flags.insert(flags.end(), {"-target-cpu", cpu});
+  if (is_native) {
     static const auto& host = *new std::vector(host_flags());
     flags.insert(flags.end(), host.begin(), host.end());
-    return flags;
   }
-  const std::string& cpu = target.name.empty() ? portable_target(target.instructions).name : target.name;
-  flags.insert(flags.end(), {"-target-cpu", cpu});
   if (target.has_bf16_dot) flags.insert(flags.end(), {"-target-feature", "+avx512bf16"});
   if (target.has_int8_dot) flags.insert(flags.end(), {"-target-feature", "+avx512vnni"});
   return flags;
