@@ -40,7 +40,7 @@ Tensor relu6(const Tensor& x) {
 
 Tensor leaky_relu(const Tensor& x, const Tensor& slope) { return where(x > 0, x, x * slope); }
 
-Tensor elu(const Tensor& x, double alpha) {
+Tensor elu(const Tensor& x, const Tensor& alpha) {
   // The branch not taken must stay finite, or its gradient would be NaN.
   return in_working_float(
       x, [&](const Tensor& wide) { return where(wide > 0, wide, alpha * expm1(where(wide > 0, 0, wide))); });

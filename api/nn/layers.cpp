@@ -18,7 +18,7 @@ using namespace detail;
 
 namespace {
 
-Tensor standardized(const Tensor& x, const std::vector<int>& axes, double eps) {
+Tensor standardized(const Tensor& x, const std::vector<int>& axes, const Tensor& eps) {
   const Tensor centred = x - mean(x, axes, true);
   return centred * rsqrt(mean(square(centred), axes, true) + eps);
 }
@@ -86,14 +86,15 @@ Tensor error_of(OpName op, const Tensor& x, const Tensor& target) {
 
 }  // namespace
 
-Tensor layer_norm(const Tensor& x, const OptionalTensor& weight, const OptionalTensor& bias, double eps) {
+Tensor layer_norm(const Tensor& x, const OptionalTensor& weight, const OptionalTensor& bias,
+                  const Tensor& eps) {
   const std::vector<int> axes = last_axes("layer_norm", x, weight);
   return in_working_float(x, [&](const Tensor& wide) {
     return affine("layer_norm", standardized(wide, axes, eps), weight, bias);
   });
 }
 
-Tensor rms_norm(const Tensor& x, const OptionalTensor& weight, double eps) {
+Tensor rms_norm(const Tensor& x, const OptionalTensor& weight, const Tensor& eps) {
   const std::vector<int> axes = last_axes("rms_norm", x, weight);
   return in_working_float(x, [&](const Tensor& wide) {
     return affine("rms_norm", wide * rsqrt(mean(square(wide), axes, true) + eps), weight, {});
@@ -101,7 +102,7 @@ Tensor rms_norm(const Tensor& x, const OptionalTensor& weight, double eps) {
 }
 
 Tensor batch_norm(const Tensor& x, const OptionalTensor& mean, const OptionalTensor& variance,
-                  const OptionalTensor& weight, const OptionalTensor& bias, double eps) {
+                  const OptionalTensor& weight, const OptionalTensor& bias, const Tensor& eps) {
   static constexpr OpName op = "batch_norm";
   require_rank(op, x, 2);
   if (mean.has_value() != variance.has_value())
@@ -119,7 +120,7 @@ Tensor batch_norm(const Tensor& x, const OptionalTensor& mean, const OptionalTen
 }
 
 Tensor group_norm(const Tensor& x, std::int64_t groups, const OptionalTensor& weight,
-                  const OptionalTensor& bias, double eps) {
+                  const OptionalTensor& bias, const Tensor& eps) {
   static constexpr OpName op = "group_norm";
   require_rank(op, x, 2);
   if (groups <= 0) fail<ValueError>(op, "got {} groups; it needs one or more", groups);
@@ -174,7 +175,7 @@ Tensor rope(const Tensor& x, const Tensor& positions, double base, bool interlea
 }
 
 Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v, const OptionalTensor& mask, bool causal,
-                 std::optional<double> scale) {
+                 const OptionalTensor& scale) {
   static constexpr OpName op = "attention";
   for (const Tensor& operand : {q, k, v}) require_rank(op, operand, 2);
   require_equal(q.shape(-1), k.shape(-1), op, "q is {} and k is {}; their widths must be equal", q.shape(),
@@ -207,11 +208,18 @@ Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v, const Option
   return flatten(result, -4, -3).astype(dtype);
 }
 
-Tensor dropout(const Tensor& x, double p, const Generator& generator) {
+Tensor dropout(const Tensor& x, const Tensor& p, const Generator& generator) {
   require_float("dropout", x.dtype());
-  if (!(p >= 0 && p <= 1)) fail<ValueError>("dropout", "got the probability {}; it must be from 0 to 1", p);
-  if (p == 0) return x;
-  return where(bernoulli(p, x.shape(), generator), 0, x * (p == 1 ? 0 : 1 / (1 - p)));
+  if (const auto stated = plain_value(p)) {
+    const double number = stated->as_double();
+    if (!(number >= 0 && number <= 1))
+      fail<ValueError>("dropout", "got the probability {}; it must be from 0 to 1", number);
+    if (number == 0) return x;
+  }
+  return in_working_float(x, [&](const Tensor& wide) {
+    const Tensor kept = (1 - p).astype(wide.dtype());
+    return where(bernoulli(p, x.shape(), generator), 0, wide * where(kept > 0, 1 / kept, 0));
+  });
 }
 
 Tensor cross_entropy(const Tensor& logits, const Tensor& targets, Reduction reduction) {

@@ -54,7 +54,7 @@ void bind_layers(nb::module_& m) {
       "Each is [..., heads, length, width]. A bool mask is true where a query may look.");
   def(
       m, "dropout",
-      [](const Tensor& x, double p, const Generator* generator) {
+      [](const Tensor& x, const Tensor& p, const Generator* generator) {
         return dropout(x, p, or_default(generator));
       },
       "x"_a, "p"_a = 0.5, nb::kw_only(), generator_arg());

@@ -11,7 +11,7 @@ inline namespace nn {
 Tensor relu(const Tensor& x);
 Tensor relu6(const Tensor& x);
 Tensor leaky_relu(const Tensor& x, const Tensor& slope = 0.01);
-Tensor elu(const Tensor& x, double alpha = 1);
+Tensor elu(const Tensor& x, const Tensor& alpha = 1);
 Tensor selu(const Tensor& x);
 Tensor sigmoid(const Tensor& x);
 Tensor log_sigmoid(const Tensor& x);
@@ -29,13 +29,14 @@ using OptionalTensor = std::optional<Tensor>;
 
 // Over as many last axes as the weight has; without one, over the last axis.
 Tensor layer_norm(const Tensor& x, const OptionalTensor& weight = {}, const OptionalTensor& bias = {},
-                  double eps = 1e-5);
-Tensor rms_norm(const Tensor& x, const OptionalTensor& weight = {}, double eps = 1e-6);
+                  const Tensor& eps = 1e-5);
+Tensor rms_norm(const Tensor& x, const OptionalTensor& weight = {}, const Tensor& eps = 1e-6);
 // x is [batch, channels, ...] and the rest [channels]. Without mean and variance, it uses the batch's own.
 Tensor batch_norm(const Tensor& x, const OptionalTensor& mean, const OptionalTensor& variance,
-                  const OptionalTensor& weight = {}, const OptionalTensor& bias = {}, double eps = 1e-5);
+                  const OptionalTensor& weight = {}, const OptionalTensor& bias = {},
+                  const Tensor& eps = 1e-5);
 Tensor group_norm(const Tensor& x, std::int64_t groups, const OptionalTensor& weight = {},
-                  const OptionalTensor& bias = {}, double eps = 1e-5);
+                  const OptionalTensor& bias = {}, const Tensor& eps = 1e-5);
 
 // The weight is [out, in].
 Tensor linear(const Tensor& x, const Tensor& weight, const OptionalTensor& bias = {});
@@ -98,10 +99,10 @@ Tensor rope(const Tensor& x, const Tensor& positions, double base = 10000, bool 
 // the heads. A bool mask is true where a query may look; a float one is added to the scores. `causal` lets
 // query i see keys 0 to i. A query that sees no key gives zeros.
 Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v, const OptionalTensor& mask = {},
-                 bool causal = false, std::optional<double> scale = {});
+                 bool causal = false, const OptionalTensor& scale = {});
 
 // Zeroes each element with probability p, and scales the rest by 1 / (1 - p).
-Tensor dropout(const Tensor& x, double p, const Generator& generator = default_generator());
+Tensor dropout(const Tensor& x, const Tensor& p, const Generator& generator = default_generator());
 
 enum class Reduction : std::uint8_t { mean, sum, none };
 // Classes lie along the last axis. Targets are class ids, or probabilities in the logits' shape.
