@@ -3,7 +3,7 @@
 //   node      how many operands  its shape and its attributes as dims, and its operands' ids
 //   strides   the input's slot   the strides as dims
 //   donation  the input's slot   the output
-//   output    the node's id
+//   output    the node's id      the order of its axes in memory, if not row-major, as dims
 // Dims are a word with two bits for each one's Form, and then the values of the fixed ones.
 #include "api/core/capture.h"
 
@@ -41,6 +41,13 @@ std::uint64_t equal_to(const Shape& dims, std::int64_t value) {
   return bits;
 }
 
+ir::NodeId in_order(ir::Graph& graph, ir::NodeId id, const ir::Shape& order) {
+  if (order.empty()) return id;
+  ir::Node permuted{{.op = Op::permute, .dtype = graph[id].dtype, .attributes = order}, {id}};
+  for (const ir::Index& axis : order) permuted.shape.push_back(graph[id].shape[axis.constant()]);
+  return graph.add(std::move(permuted));
+}
+
 class Reader {
  public:
   Reader(const Capture& capture, std::span<const ir::Index> sizes) : capture_(capture), sizes_(sizes) {}
@@ -69,7 +76,7 @@ class Reader {
 
 }  // namespace
 
-Capture::Capture(const Walk& walk, std::span<const Tensor> outputs) {
+Capture::Capture(const Walk& walk, std::span<const Tensor> outputs, std::span<const Sizes> orders) {
   const std::size_t count = walk.order().size();
   words.reserve(6 * count);
   sizes.reserve(3 * count);
@@ -81,8 +88,12 @@ Capture::Capture(const Walk& walk, std::span<const Tensor> outputs) {
     ids[node.position] = node.is_alias() ? ids[node_of(node.operands.front()).position] : next_id++;
     if (!node.is_alias()) put_node(*tensor, ids);
   }
-  for (const Tensor& output : outputs) {
-    words.insert(words.end(), {word({Record::output}), ids[node_of(output).position]});
+  for (std::size_t at = 0; at < outputs.size(); ++at) {
+    const Shape order = orders.empty() ? Shape() : Shape(orders[at].begin(), orders[at].end());
+    words.insert(words.end(),
+                 {word({.record = Record::output, .rank = static_cast<std::uint8_t>(order.size())}),
+                  ids[node_of(outputs[at]).position]});
+    put_dims(order, fixed_attributes(Op::permute));
   }
 }
 
@@ -148,6 +159,7 @@ ir::Graph Capture::to_graph(std::span<const ir::Index> size_expressions,
 
   std::vector<ir::Node> nodes;
   std::vector<ir::Shape> strides(inputs.size());
+  std::vector<ir::Shape> orders;
   for (Reader reader(*this, size_expressions); !reader.done();) {
     const auto header = std::bit_cast<Header>(reader.word());
     const auto number = static_cast<int>(reader.word());
@@ -163,7 +175,10 @@ ir::Graph Capture::to_graph(std::span<const ir::Index> size_expressions,
       }
       case Record::strides: strides[number] = reader.dims(header.rank); break;
       case Record::donation: graph.inputs[number].donated_to = static_cast<int>(reader.word()); break;
-      case Record::output: graph.outputs.push_back(number); break;
+      case Record::output:
+        graph.outputs.push_back(number);
+        orders.push_back(reader.dims(header.rank));
+        break;
     }
   }
 
@@ -185,7 +200,8 @@ ir::Graph Capture::to_graph(std::span<const ir::Index> size_expressions,
     }
     ids.push_back(graph.add(std::move(node)));
   }
-  for (ir::NodeId& output : graph.outputs) output = ids[output];
+  for (std::size_t at = 0; at < orders.size(); ++at)
+    graph.outputs[at] = in_order(graph, ids[graph.outputs[at]], orders[at]);
   return graph;
 }
 

@@ -13,7 +13,8 @@ struct Capture {
     bool constant = false;
   };
 
-  Capture(const Walk& walk, std::span<const Tensor> outputs);
+  // An output with an entry in `orders` is written with its axes permuted so.
+  Capture(const Walk& walk, std::span<const Tensor> outputs, std::span<const Sizes> orders = {});
 
   void set_strides(int slot, const Shape& strides);
   void donate(int slot, int output);

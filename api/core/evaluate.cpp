@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "api/core/memory_order.h"
 #include "api/core/program_cache.h"
 #include "api/core/settings.h"
 
@@ -17,7 +18,7 @@ constexpr std::int64_t smallest_donation = 16 << 10;
 // Computes some pending Tensors. Members that hold Tensors outlive the lock.
 class Evaluation {
  public:
-  explicit Evaluation(std::span<const Tensor> tensors) {
+  Evaluation(std::span<const Tensor> tensors, Layout layout) {
     lock_.emplace();
     for (const Tensor& tensor : tensors) {
       Node& node = node_of(tensor);
@@ -34,7 +35,8 @@ class Evaluation {
     const Walk walk(*lock_, roots);
     choose_outputs(walk, roots);
     const std::vector<const Node*> donors = choose_donors(walk);
-    capture_.emplace(walk, outputs_);
+    if (layout == Layout::as_operands) orders_ = memory_orders(walk, outputs_);
+    capture_.emplace(walk, outputs_, orders_);
     for (int slot = 0; slot < std::ssize(capture_->inputs) && !donors.empty(); ++slot) {
       const auto donor = std::ranges::find(donors, &node_of(capture_->inputs[slot].tensor));
       if (donor != donors.end()) capture_->donate(slot, static_cast<int>(donor - donors.begin()));
@@ -113,6 +115,8 @@ class Evaluation {
       const int donor = code->executable->plan().in_place[results.size()];
       results.push_back(donor < 0 ? Storage::allocate(output.shape(), output.dtype())
                                   : node_of(capture_->inputs[donor].tensor).storage);
+      if (!orders_.empty())
+        results.back().strides = strides_in_order(output.shape(), orders_[addresses.size()]);
       addresses.push_back(results.back().data);
     }
     code->executable->run({code->sizes.symbol_values(capture_->sizes), capture_->scalars, inputs, addresses});
@@ -122,6 +126,7 @@ class Evaluation {
   }
 
   std::vector<Tensor> outputs_;
+  std::vector<Sizes> orders_;
   std::vector<std::vector<Tensor>> released_;
   std::optional<Capture> capture_;
   std::optional<GraphLock> lock_;
@@ -164,9 +169,7 @@ void limit_pending(const Tensor& fresh) {
   eval(fresh);
 }
 
-}  // namespace detail
-
-void eval(std::span<const Tensor> tensors) {
+void evaluate(std::span<const Tensor> tensors, Layout layout) {
   for (const Tensor& tensor : tensors) {
     if (!tensor.is_traced()) continue;
     throw TypeError(
@@ -175,7 +178,11 @@ void eval(std::span<const Tensor> tensors) {
                     "use where",
                     tensor.dtype(), tensor.shape()));
   }
-  if (!std::ranges::all_of(tensors, &Tensor::is_evaluated)) const detail::Evaluation evaluation(tensors);
+  if (!std::ranges::all_of(tensors, &Tensor::is_evaluated)) const Evaluation evaluation(tensors, layout);
 }
+
+}  // namespace detail
+
+void eval(std::span<const Tensor> tensors) { detail::evaluate(tensors, detail::Layout::as_operands); }
 
 }  // namespace tenweld

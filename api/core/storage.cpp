@@ -66,6 +66,18 @@ Sizes canonical_strides(std::span<const std::int64_t> shape, std::span<const std
   return result;
 }
 
+std::optional<Sizes> reshaped_strides(const Sizes& from, const Sizes& strides, const Sizes& to) {
+  Sizes result(to.size());
+  std::size_t source = 0;
+  for (std::size_t axis = 0; axis < to.size(); ++axis) {
+    if (to[axis] == 1) continue;
+    while (from[source] == 1) ++source;
+    if (from[source] != to[axis]) return std::nullopt;
+    result[axis] = strides[source++];
+  }
+  return result;
+}
+
 std::span<const std::byte> footprint(const View& view) {
   const auto* low = static_cast<const std::byte*>(view.data);
   if (is_empty(view.shape)) return {low, low};

@@ -30,6 +30,9 @@ Sizes row_major_strides(std::span<const std::int64_t> shape);
 // One form for equal layouts: none if row-major, and 0 along an axis of 1.
 Sizes canonical_strides(std::span<const std::int64_t> shape, std::span<const std::int64_t> strides);
 
+// Those of a reshape that only adds and drops axes of 1. There are elements.
+std::optional<Sizes> reshaped_strides(const Sizes& from, const Sizes& strides, const Sizes& to);
+
 // The bytes from the lowest element to the end of the highest.
 std::span<const std::byte> footprint(const View& view);
 // In row-major order.

@@ -9,19 +9,6 @@ namespace {
 
 constexpr std::int64_t largest_host_fill = 1024;
 
-// A reshape is a view if it only adds and drops axes of 1.
-std::optional<Sizes> reshaped_strides(const Sizes& from, const Sizes& strides, const Sizes& to) {
-  Sizes result(to.size());
-  std::size_t source = 0;
-  for (std::size_t axis = 0; axis < to.size(); ++axis) {
-    if (to[axis] == 1) continue;
-    while (from[source] == 1) ++source;
-    if (from[source] != to[axis]) return std::nullopt;
-    result[axis] = strides[source++];
-  }
-  return result;
-}
-
 // Turns the storage of a view's operand into the view's. The view has elements.
 bool apply_view(const Node& view, Storage& storage) {
   if (view.op == Op::reshape && storage.strides.empty()) return true;

@@ -4,7 +4,7 @@
 
 #include <cstring>
 
-#include "api/core/node.h"
+#include "api/core/evaluate.h"
 #include "api/grad/tape.h"
 
 namespace tenweld {
@@ -38,7 +38,7 @@ Tensor repack(const Tensor& x, DType dtype) {
     return from_writer(x.shape(), dtype, [&](void* data) { write_elements(x, data, dtype); });
   }
   const Tensor result = make_node("copy", {Op::cast, dtype, x.shape()}, {x});
-  eval(result);
+  evaluate({&result, 1});
   return result;
 }
 
@@ -75,7 +75,7 @@ bool Tensor::is_evaluated() const { return node_of(*this).is_evaluated(); }
 Tensor Tensor::astype(DType dtype) const { return tenweld::astype(*this, dtype); }
 
 std::size_t Tensor::readable_size() const {
-  eval(*this);
+  evaluate({this, 1});
   return count_of(*this);
 }
 
@@ -102,12 +102,12 @@ Memory Tensor::memory() const {
 }
 
 Tensor contiguous(const Tensor& x) {
-  eval(x);
+  evaluate({&x, 1});
   return node_of(x).storage.strides.empty() ? x : relocated(x);
 }
 
 Tensor copy(const Tensor& x) {
-  eval(x);
+  evaluate({&x, 1});
   return node_of(x).storage.is_borrowed() ? relocated(x) : contiguous(x);
 }
 

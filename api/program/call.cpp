@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "api/core/evaluate.h"
 #include "api/grad/tape.h"
 #include "api/program/compiled_program.h"
 #include "api/program/inline_array.h"
@@ -55,7 +56,7 @@ void evaluate_arguments(std::span<const Argument> arguments) {
     const auto* tensor = std::get_if<const Tensor*>(&argument);
     if (tensor != nullptr && !node_of(**tensor).is_evaluated()) pending.push_back(**tensor);
   }
-  if (!pending.empty()) eval(pending);
+  if (!pending.empty()) evaluate(pending);
 }
 
 class Call {
@@ -191,7 +192,7 @@ class Call {
     for (const auto& [state, slot, output] : function_.variables) {
       if (slot != unused && !state->value.is_evaluated()) pending.push_back(state->value);
     }
-    eval(pending);
+    evaluate(pending);
   }
 
   // Gives its next value, unless that is written in place or there is none.

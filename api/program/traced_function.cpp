@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/core/evaluate.h"
 #include "api/grad/tape.h"
 
 namespace tenweld::detail {
@@ -47,7 +48,7 @@ void evaluate_captured(std::span<const Tensor> outputs) {
     captured =
         Walk(lock, outputs).frontier([](const Node& node) { return !node.traced && !node.made_in_trace; });
   }
-  eval(captured);
+  evaluate(captured);
 }
 
 Capture capture_graph(const Recording& recording, const std::vector<Tensor>& outputs) {

@@ -27,6 +27,29 @@ TEST(Lazy, ViewsOfStoredValuesNeedNoKernel) {
   EXPECT_THAT(values(flatten(transpose(x))[Slice{0, 4}]), Near({0, 4, 8, 1}));
 }
 
+TEST(Lazy, AResultKeepsTheAxisOrderOfItsOperands) {
+  using Strides = std::vector<std::int64_t>;
+  const Tensor x = transpose(counting({2, 3}));
+  const Tensor sum = x + x[0];
+  const Tensor stacked = stack({x, -x}, 1);
+  const Tensor padded = pad(x, {{0, 0}, {1, 0}});
+  const Tensor mixed = x + counting({3, 2});
+  eval({sum, stacked, padded, mixed});
+  EXPECT_EQ(sum.memory().strides, (Strides{1, 3}));
+  EXPECT_EQ(stacked.memory().strides, (Strides{1, 6, 3}));
+  EXPECT_EQ(padded.memory().strides, (Strides{1, 3}));
+  EXPECT_EQ(mixed.memory().strides, (Strides{2, 1}));
+  EXPECT_EQ(contiguous(x + 1).memory().strides, (Strides{2, 1}));
+  EXPECT_THAT(values(sum), Near({0, 6, 1, 7, 2, 8}));
+  EXPECT_THAT(values(stacked), Near({0, 3, 0, -3, 1, 4, -1, -4, 2, 5, -2, -5}));
+  EXPECT_THAT(values(padded), Near({0, 0, 3, 0, 1, 4, 0, 2, 5}));
+  EXPECT_THAT(values(mixed), Near({0, 4, 3, 7, 6, 10}));
+
+  const Tensor large = transpose(counting({30, 40})) * 2;
+  eval(large);
+  EXPECT_EQ(values(large)[1], 80);
+}
+
 TEST(Lazy, ChangingScalarsAndSizesCostAHandfulOfCompiles) {
   const CompileCounter compiles;
   for (int step = 0; step < 10'000; ++step) {

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "api/core/walk.h"
+
+namespace tenweld::detail {
+
+// For each output, its axes from outermost to innermost in the order that its operands share, as NumPy's
+// order "K": an elementwise op on transposed operands then reads and writes memory in sequence. An output's
+// list is empty if it is row-major, and the whole result may be if all are.
+std::vector<Sizes> memory_orders(const Walk& walk, std::span<const Tensor> outputs);
+
+// The strides of dense elements whose axes lie in that order.
+Sizes strides_in_order(const Shape& shape, const Sizes& order);
+
+}  // namespace tenweld::detail
