@@ -87,6 +87,19 @@ def test_floats_are_traced_and_keep_their_precision():
     assert f(X.astype(np.float16), 0.5).dtype == tw.float16
 
 
+def test_nn_settings_may_be_traced_floats():
+    @tw.jit
+    def f(x, value):
+        return tw.nn.rms_norm(x, eps=value), tw.nn.elu(-x, value), tw.nn.dropout(x, value)
+
+    x = np.full(1000, 2, np.float32)
+    for value in (0.5, 0.75):
+        normed, bent, dropped = map(np.asarray, f(x, value))
+        np.testing.assert_allclose(normed, 2 / np.sqrt(4 + value), rtol=1e-6)
+        np.testing.assert_allclose(bent, value * np.expm1(-2), rtol=1e-6)
+        assert set(dropped) == {0, 2 / (1 - value)}
+
+
 def test_other_arguments_are_static():
     f, traces = counted(repr)
     values = [1, True, -1, -2, 2**70, "1", None, tw.float32, len, (1,), [1]]

@@ -151,7 +151,7 @@ TEST_F(Cache, ADamagedEntryIsAMissAndIsReplaced) {
 TEST_F(Cache, AnEntryNamesItsCpuCompilerAndVersionAndServesNoOther) {
   compiles();
   EXPECT_THAT(read_file(only_entry()),
-              testing::AllOf(HasSubstr("tenweld 0."), HasSubstr("clang version"), HasSubstr("+sse2")));
+              testing::AllOf(HasSubstr("tenweld 0."), HasSubstr("clang version"), HasSubstr("-tune-cpu")));
   const DiskCache cache(folder);
   cache.write("version 1", "old code");
   fs::rename(fs::path(folder) / (digest("version 1") + ".kernel"),
