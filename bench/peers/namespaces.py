@@ -148,7 +148,9 @@ def for_reference() -> Namespace:
 
     def attention(q: Data, k: Data, v: Data, causal: bool = False) -> Array:
         scores = q @ k.swapaxes(-1, -2) / math.sqrt(q.shape[-1])
-        return softmax(np.where(np.tri(*scores.shape[-2:], dtype=bool) | (not causal), scores, -np.inf)) @ v
+        return (
+            softmax(np.where(np.tri(*scores.shape[-2:], dtype=np.bool_) | (not causal), scores, -np.inf)) @ v
+        )
 
     def conv2d(x: Data, w: Data, stride: int = 1, padding: int = 0, groups: int = 1) -> Array:
         x = np.pad(x, [(0, 0), (0, 0), (padding, padding), (padding, padding)])

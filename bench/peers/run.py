@@ -115,7 +115,8 @@ def print_table(workloads: list[Workload], results: dict[str, Figures], fma_flop
         if "first_call" in each["jax"]
     ]
     print(
-        f"First calls take {statistics.geometric_mean(firsts):.2f} of JAX's time. The FMA limit was {fma_flops / 1e9:.0f} GFLOP/s."
+        f"First calls take {statistics.geometric_mean(firsts):.2f} of JAX's time. "
+        f"The FMA limit was {fma_flops / 1e9:.0f} GFLOP/s."
     )
 
 

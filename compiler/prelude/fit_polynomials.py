@@ -61,7 +61,7 @@ def remez(points: list[mpf], values: list[mpf], weights: list[mpf], count: int) 
         peaks, previous = alternating_peaks(errors, count + 1, abs(level) * 0.999), peaks
         if peaks == previous:
             break
-    return coefficients
+    return list(coefficients)
 
 
 def solve(fit: Fit, precision: str) -> tuple[list[mpf], mpf]:
@@ -83,9 +83,9 @@ def solve(fit: Fit, precision: str) -> tuple[list[mpf], mpf]:
             )
         with mp.workprec(SIGNIFICAND_BITS[precision]):
             coefficients.append(+exact)
-        values = [(y - coefficients[-1]) / x for x, y in zip(points, values)]
-        weights = [w * abs(x) for x, w in zip(points, weights)]
-    return coefficients, max(abs(y * w) for y, w in zip(values, weights))
+        values = [(y - coefficients[-1]) / x for x, y in zip(points, values, strict=True)]
+        weights = [w * abs(x) for x, w in zip(points, weights, strict=True)]
+    return coefficients, max(abs(y * w) for y, w in zip(values, weights, strict=True))
 
 
 def odd_series(function: Function, end: float, degree: int) -> Fit:
