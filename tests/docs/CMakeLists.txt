@@ -1,5 +1,4 @@
-file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/api/*.md ${PROJECT_SOURCE_DIR}/README.md
-     ${PROJECT_SOURCE_DIR}/docs/numerics.md)
+file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/api/*.md ${PROJECT_SOURCE_DIR}/README.md)
 add_custom_command(
   OUTPUT pages_test.cpp
   COMMAND ${CMAKE_COMMAND} "-DPAGES=${pages}" -DOUTPUT=pages_test.cpp -P ${CMAKE_CURRENT_SOURCE_DIR}/extract.cmake
