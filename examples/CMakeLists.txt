@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp export/*.cpp)
 foreach(source ${sources})
   cmake_path(GET source STEM program)
   add_executable(${program} ${source})

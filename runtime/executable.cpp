@@ -32,9 +32,10 @@ struct Kernels {
   std::vector<ir::KernelFunction> functions;
 };
 
-Kernels load_kernels(const ir::Plan& plan, const Setup& setup, const Settings& settings) {
+Kernels load_kernels(const ir::Plan& plan, std::span<const ir::Step> steps, const Setup& setup,
+                     const Settings& settings) {
   std::vector<bool> runs(plan.kernels.size());
-  for (const ir::Step& step : plan.steps) runs[step.kernel] = true;
+  for (const ir::Step& step : steps) runs[step.kernel] = true;
   for (const ir::Step* step : setup.steps()) runs[step->kernel] = true;
   std::vector<std::string> sources;
   for (std::size_t kernel = 0; kernel < runs.size(); ++kernel) {
@@ -72,6 +73,11 @@ struct Frame {
 
 }  // namespace
 
+FixedArrays run_setup(const ir::Plan& plan, std::span<const Constant> constants, const Settings& settings) {
+  Setup setup(plan, constants);
+  return setup.run(load_kernels(plan, {}, setup, settings).functions, settings);
+}
+
 class Executable::State {
  public:
   State(ir::Plan plan, std::span<const Constant> constants, Settings settings)
@@ -80,7 +86,7 @@ class Executable::State {
     if (settings_.debug >= 2) log(ir::explain(plan_));
     const Clock::time_point start = Clock::now();
     Setup setup(plan_, constants);
-    const Kernels kernels = load_kernels(plan_, setup, settings_);
+    const Kernels kernels = load_kernels(plan_, plan_.steps, setup, settings_);
     const double load_seconds = seconds_since(start);
     FixedArrays fixed = setup.run(kernels.functions, settings_);
     if (settings_.debug >= 2) {
@@ -105,6 +111,7 @@ class Executable::State {
   }
 
   [[nodiscard]] const ir::Plan& plan() const { return plan_; }
+  [[nodiscard]] const void* fixed_address(int array) const { return blank_frame_.addresses[array]; }
 
   void run(const Arguments& arguments) {
     if (settings_.debug >= 2) [[unlikely]] {
@@ -197,5 +204,7 @@ std::vector<double> Executable::profile(const Arguments& arguments) const {
 }
 
 const ir::Plan& Executable::plan() const { return state_->plan(); }
+
+const void* Executable::fixed_address(int array) const { return state_->fixed_address(array); }
 
 }  // namespace tenweld::runtime

@@ -25,6 +25,16 @@ struct Arguments {
   std::span<void* const> outputs;             // by slot; the caller sees to Plan::in_place
 };
 
+// The arrays that stay the same from call to call.
+struct FixedArrays {
+  std::vector<void*> addresses;  // for each of the plan's arrays
+  std::vector<int> others;       // the rest of those that a call uses; their addresses are unset
+  std::vector<std::shared_ptr<const void>> owners;
+};
+
+// Compiles and runs the set-up steps alone.
+FixedArrays run_setup(const ir::Plan& plan, std::span<const Constant> constants, const Settings& settings);
+
 // A plan with its machine code and prepared arrays. Any number of threads may run it at once.
 class Executable {
  public:
@@ -38,6 +48,8 @@ class Executable {
   [[nodiscard]] std::vector<double> profile(const Arguments& arguments) const;
 
   [[nodiscard]] const ir::Plan& plan() const;
+  // Of a constant or prepared array that a call reads.
+  [[nodiscard]] const void* fixed_address(int array) const;
 
  private:
   class State;

@@ -9,13 +9,6 @@
 
 namespace tenweld::runtime {
 
-// The arrays that stay the same from call to call.
-struct FixedArrays {
-  std::vector<void*> addresses;  // for each of the plan's arrays
-  std::vector<int> others;       // the rest of those that a call uses; their addresses are unset
-  std::vector<std::shared_ptr<const void>> owners;
-};
-
 // Makes a plan's prepared arrays. One that the same kernels made from the same buffers for another live
 // Executable is shared, and the steps that lead only to it are skipped. The arguments must outlive this.
 class Setup {

@@ -14,17 +14,6 @@ namespace tenweld::runtime {
 // sizes of a call cost a few nanoseconds for each distinct term.
 class SizeProgram {
  public:
-  explicit SizeProgram(std::vector<ir::Symbol> symbols = {});
-
-  // Where evaluate() will leave the value of the index, which mentions only the program's symbols.
-  int add(const ir::Index& index);
-
-  [[nodiscard]] std::size_t value_count() const { return initial_values_.size(); }
-
-  // Fills value_count() values. Throws Error if one overflows.
-  void evaluate(std::span<const std::int64_t> symbol_values, std::int64_t* values) const;
-
- private:
   enum class Code : std::uint8_t { add, multiply, atom };
   struct Instruction {
     Code code;
@@ -32,6 +21,19 @@ class SizeProgram {
     int left, right, result;
   };
 
+  explicit SizeProgram(std::vector<ir::Symbol> symbols = {});
+
+  // Where evaluate() will leave the value of the index, which mentions only the program's symbols.
+  int add(const ir::Index& index);
+
+  [[nodiscard]] std::size_t value_count() const { return initial_values_.size(); }
+  [[nodiscard]] const std::vector<std::int64_t>& initial_values() const { return initial_values_; }
+  [[nodiscard]] const std::vector<Instruction>& instructions() const { return instructions_; }
+
+  // Fills value_count() values. Throws Error if one overflows.
+  void evaluate(std::span<const std::int64_t> symbol_values, std::int64_t* values) const;
+
+ private:
   int add_constant(std::int64_t constant);
   int add_atom(const ir::Atom& atom);
   int add_instruction(Code code, int left, int right, ir::AtomNode::Kind atom = {});

@@ -37,11 +37,30 @@ CompiledProgram::CompiledProgram(TracedFunction function, const Options& options
       row_major_(compile(function_.capture)) {
   std::int64_t constant_bytes = 0;
   for (const Capture::Input& input : function_.capture.inputs) {
+    inputs_.emplace_back(Access::node(input.tensor));
     if (input.constant) constant_bytes += node_of(input.tensor).storage.buffer.size();
   }
   has_strided_variants_ = constant_bytes <= most_constant_bytes_kept;
   if (has_strided_variants_) return;
-  for (Capture::Input& input : function_.capture.inputs) input.tensor = Tensor();
+  // Tables that the callable made for itself have no other owner, so small ones stay.
+  std::int64_t bytes_kept = 0;
+  for (Capture::Input& input : function_.capture.inputs) {
+    const std::int64_t bytes = input.constant ? node_of(input.tensor).storage.buffer.size() : 0;
+    if (Access::node(input.tensor).use_count() == 1 && bytes_kept + bytes <= most_constant_bytes_kept) {
+      bytes_kept += bytes;
+    } else {
+      input.tensor = Tensor();
+    }
+  }
+}
+
+std::optional<std::vector<Tensor>> CompiledProgram::captured_inputs() const {
+  std::vector<Tensor> inputs(inputs_.size());
+  for (std::size_t slot = 0; slot < inputs.size(); ++slot) {
+    Access::node(inputs[slot]) = inputs_[slot].lock();
+    if (function_.capture.inputs[slot].constant && !inputs[slot].has_value()) return std::nullopt;
+  }
+  return inputs;
 }
 
 CompiledProgram::Variant CompiledProgram::compile(const Capture& capture) const {

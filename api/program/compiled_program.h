@@ -24,6 +24,7 @@ class CompiledProgram {
   CompiledProgram(TracedFunction function, const Options& options, std::shared_ptr<ProgramCache> cache);
 
   [[nodiscard]] const TracedFunction& function() const { return function_; }
+  [[nodiscard]] const Options& options() const { return *options_; }
   [[nodiscard]] const Variant& row_major() const { return row_major_; }
   [[nodiscard]] const ir::Plan& plan() const { return row_major_.code->executable->plan(); }
 
@@ -32,6 +33,8 @@ class CompiledProgram {
   [[nodiscard]] bool has_strided_variants() const { return has_strided_variants_; }
   // Its code takes each `any_stride` as a symbol, after the function's own.
   [[nodiscard]] const Variant& strided(const StridePattern& pattern) const;
+  // By slot, the captured Tensors; nothing if they were large and their owners have dropped one.
+  [[nodiscard]] std::optional<std::vector<Tensor>> captured_inputs() const;
 
  private:
   [[nodiscard]] Variant compile(const Capture& capture) const;
@@ -41,6 +44,7 @@ class CompiledProgram {
   std::shared_ptr<ProgramCache> cache_;
   Variant row_major_;
   bool has_strided_variants_ = true;
+  std::vector<std::weak_ptr<Node>> inputs_;
   mutable std::mutex mutex_;
   mutable std::map<StridePattern, Variant> strided_;
 };

@@ -10,6 +10,11 @@ namespace tenweld::detail {
 // What a call's arguments must be, and how the values of the symbols follow from them.
 class Signature {
  public:
+  struct PlacedCondition {
+    Condition condition;
+    int left, right;
+  };
+
   Signature() = default;
   // Throws ShapeError if a symbol's value can't be found from the arguments.
   explicit Signature(std::vector<Spec> specs);
@@ -24,6 +29,8 @@ class Signature {
   int place(const Dim& dim);
   void require(Condition condition);
   [[nodiscard]] std::size_t value_count() const { return sizes_.value_count(); }
+  [[nodiscard]] const runtime::SizeProgram& sizes() const { return sizes_; }
+  [[nodiscard]] const std::vector<PlacedCondition>& conditions() const { return conditions_; }
 
   // Checks the arguments against the specs and the conditions. Tensors among them are evaluated.
   void bind(std::span<const Argument> arguments, std::span<std::int64_t> values) const;
@@ -36,10 +43,6 @@ class Signature {
   };
   struct Extent {
     int argument, axis, place;
-  };
-  struct PlacedCondition {
-    Condition condition;
-    int left, right;
   };
 
   void find_sources(bool bare_symbols_only);

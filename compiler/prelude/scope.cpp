@@ -55,6 +55,7 @@ std::optional<std::int64_t> target_fact(std::string_view name, const ir::Target&
   if (name == "avx512") return avx512;
   if (name == "avx2") return avx2;
   if (name == "x86") return avx2 || target.instructions == ir::InstructionSet::sse2;
+  if (name == "neon") return target.instructions == ir::InstructionSet::neon;
   if (name == "has_fma") return target.has_fma;
   if (name == "register_bytes") return register_bytes(target);
   return std::nullopt;

@@ -74,10 +74,13 @@ Slice to_slice(nb::handle object) {
   const auto* fields = reinterpret_cast<const PySliceObject*>(object.ptr());
   // No axis is this long, and arithmetic on such a bound can't overflow.
   constexpr std::int64_t far = std::int64_t{1} << 61;
-  const auto bound = [&](PyObject* given) { return std::clamp(to_integer(given, nullptr), -far, far); };
+  const auto bound = [&](PyObject* given) -> Dim {
+    if (nb::isinstance<DimObject>(given)) return nb::cast<const DimObject&>(nb::handle(given)).size;
+    return std::clamp(to_integer(given, nullptr), -far, far);
+  };
   if (fields->start != Py_None) slice.start = bound(fields->start);
   if (fields->stop != Py_None) slice.stop = bound(fields->stop);
-  if (fields->step != Py_None) slice.step = bound(fields->step);
+  if (fields->step != Py_None) slice.step = bound(fields->step).value();
   return slice;
 }
 
@@ -85,6 +88,7 @@ Subscript to_subscript(nb::handle object) {
   if (object.is_none()) return newaxis;
   if (object.is(Py_Ellipsis)) return ellipsis;
   if (PySlice_Check(object.ptr())) return to_slice(object);
+  if (nb::isinstance<DimObject>(object)) return nb::cast<const DimObject&>(object).size;
   const bool is_scalar = PyLong_Check(object.ptr()) || is_numpy_scalar(object);
   if (is_scalar && PyIndex_Check(object.ptr()) != 0 && !PyBool_Check(object.ptr())) {
     return to_integer(object, PyExc_IndexError);
@@ -152,6 +156,8 @@ bool load(nb::handle object, Tensor& result) {
     result = from_values(object, {});
   } else if (ForeignArray foreign; foreign.read(object)) {
     result = foreign.copy();
+  } else if (nb::isinstance<DimObject>(object)) {
+    result = Tensor(nb::cast<const DimObject&>(object).size);
   } else {
     return false;
   }
@@ -180,7 +186,11 @@ bool load(nb::handle object, double& result) {
 }
 
 bool load(nb::handle object, Dim& result) {
-  if (PyIndex_Check(object.ptr()) == 0) return false;
+  if (PyIndex_Check(object.ptr()) == 0) {
+    if (!nb::isinstance<DimObject>(object)) return false;
+    result = nb::cast<const DimObject&>(object).size;
+    return true;
+  }
   result = to_integer(object, PyExc_OverflowError);
   return true;
 }
@@ -229,11 +239,13 @@ nb::object dump(DType dtype) {
   return nb::cast(&object, nb::rv_policy::reference);
 }
 
-nb::object dump(const Dim& size) { return nb::int_(size.value()); }
+nb::object dump(const Dim& size) {
+  return size.is_constant() ? nb::int_(size.value()) : nb::cast(DimObject{size});
+}
 
 nb::object dump(const Shape& shape) {
   nb::list sizes;
-  for (const Dim& size : shape) sizes.append(size.value());
+  for (const Dim& size : shape) sizes.append(dump(size));
   return nb::tuple(sizes);
 }
 

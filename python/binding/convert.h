@@ -21,6 +21,11 @@ struct DTypeObject {
   DType dtype;
 };
 
+// A size that is known only at the call of an exported function.
+struct DimObject {
+  Dim size;
+};
+
 // An argument that must be None or "cpu".
 struct Device {};
 

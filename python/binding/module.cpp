@@ -97,6 +97,7 @@ NB_MODULE(_core, module) {
   bind_functions(module, array);
   bind_transforms(module, array);
   bind_files(module);
+  bind_export(module);
   bind_random(module.def_submodule("_random"));
   bind_nn(module.def_submodule("_nn"));
   // Functions pickle by name. Their type is this module's own, as it has its own nanobind domain.

@@ -164,7 +164,9 @@ class Call {
   template <typename Sizes>
   void describe(DType dtype, const Sizes& shape) {
     signature_.words.push_back(static_cast<std::int64_t>(shape.size()) << 8 | static_cast<int>(dtype));
-    for (const auto& size : shape) signature_.words.push_back(Dim(size).value());
+    // A size is symbolic only inside an export's trace, where no signature is looked up.
+    for (const auto& size : shape)
+      signature_.words.push_back(Dim(size).is_constant() ? Dim(size).value() : -1);
   }
 
   static inline Call* first_spare = nullptr;  // guarded by the GIL

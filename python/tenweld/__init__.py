@@ -9,6 +9,8 @@ from ._dtypes import __array_namespace_info__ as __array_namespace_info__
 from ._dtypes import finfo as finfo
 from ._dtypes import iinfo as iinfo
 from ._dtypes import isdtype as isdtype
+from ._export import Spec as Spec
+from ._export import export_c as export_c
 from ._files import load as load
 from ._files import save as save
 from ._grad import grad as grad

@@ -4,6 +4,7 @@
 #include <tenweld/creation.h>
 #include <tenweld/elementwise.h>
 #include <tenweld/error.h>
+#include <tenweld/export.h>
 #include <tenweld/files.h>
 #include <tenweld/grad.h>
 #include <tenweld/indexing.h>

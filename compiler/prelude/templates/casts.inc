@@ -101,8 +101,14 @@ $TW_FUNCTION $R $self($V x) {
 @inline $V<f32> widen_float16($V x)
 @if bf16
   return ($V<f32>)($convert<u32>(x) << 16);
+@elif neon && lanes == 4
+  $V<f32> widened;
+  __asm__("fcvtl %0.4s, %1.4h" : "=w"(widened) : "w"(x));
+  return widened;
+@elif neon && lanes > 4
+  return $resized_halves(x);
 @elif avx2
-#ifdef __clang__
+#if __clang_major__ >= 18
   typedef _Float16 halves __attribute__((vector_size($bytes)));
   return $convert<f32>((halves)x);
 #else
@@ -131,6 +137,12 @@ $TW_FUNCTION $R $self($V x) {
 @if bf16
   const $V<u32> bits = ($V<u32>)x, rounded = bits + 0x7fff + (bits >> 16 & 1);
   return $convert($blend<u32>(x == x, rounded, bits | 0x400000) >> 16);
+@elif neon && lanes == 4
+  $V narrowed;
+  __asm__("fcvtn %0.4h, %1.4s" : "=w"(narrowed) : "w"(x));
+  return narrowed;
+@elif neon && lanes > 4
+  return $resized_halves(x);
 @elif !avx2
   const $V<f32> magnitude = $smaller<f32>($abs<f32>(x), $fill<f32>(65536));
   const $V<u32> bits = ($V<u32>)magnitude;

@@ -28,30 +28,46 @@ R"template(
   f
 @end
 
+@text gcc_mode
+@if f32
+  sf
+@else
+  df
+@end
+
 @inline $V fma($V a, $V b, $V c)
 @if !has_fma
   return a * b + c;
 @else
-#ifdef __clang__
+#if __clang_major__ >= 18
   return __builtin_elementwise_fma(a, b, c);
+@if neon && native
+#elif !defined(__clang__)
+  return __builtin_aarch64_fmav$(lanes)$gcc_mode(a, b, c);
+@end
 #else
-@if native && bytes == 64
+@if bytes > register_bytes
+  return $resized(a, b, c);
+@elif neon || !native
+  return ($V){$each(__builtin_fma$libm_suffix(a[$lane], b[$lane], c[$lane]))};
+@elif bytes == 64
   return __builtin_ia32_vfmadd$(packed)512_mask(a, b, c, -1, 4);
-@elif native
-  return __builtin_ia32_vfmadd$packed$avx_width(a, b, c);
 @else
-  for (int lane = 0; lane < $lanes; ++lane) c[lane] = __builtin_fma$libm_suffix(a[lane], b[lane], c[lane]);
-  return c;
+  return __builtin_ia32_vfmadd$packed$avx_width(a, b, c);
 @end
 #endif
 @end
 
 @inline $V sqrt($V x)
-#ifdef __clang__
+#if __clang_major__ >= 18
   return __builtin_elementwise_sqrt(x);
+@if bytes == 64 && native
+#elif defined(__clang__)
+  return __builtin_ia32_sqrt$(packed)512(x, 4);
+@end
 #else
-@if !x86
-  return ($V){$each(__builtin_sqrt$libm_suffix(x[$lane]))};
+@if neon
+  $by_neon(fsqrt)
 @elif !native
   return $resized(x);
 @elif bytes == 64
@@ -84,6 +100,8 @@ R"template(
 @inline $V round($V x)
 @if avx2
   return $rounded_by_instruction(8);
+@elif neon
+  $by_neon(frintn)
 @else
   const $V first_without_fraction = $fill(0x1p$fraction_bits), magnitude = $abs(x);
   const $V shift = $only_where(magnitude < first_without_fraction, first_without_fraction);
@@ -93,6 +111,8 @@ R"template(
 @inline $V floor($V x)
 @if avx2
   return $rounded_by_instruction(9);
+@elif neon
+  $by_neon(frintm)
 @else
   const $V nearest = $round(x);
   return nearest - $only_where(nearest > x, $fill(1));
@@ -101,6 +121,8 @@ R"template(
 @inline $V ceil($V x)
 @if avx2
   return $rounded_by_instruction(10);
+@elif neon
+  $by_neon(frintp)
 @else
   return -$floor(-x);
 @end
@@ -108,6 +130,8 @@ R"template(
 @inline $V trunc($V x)
 @if avx2
   return $rounded_by_instruction(11);
+@elif neon
+  $by_neon(frintz)
 @else
   return $flip_sign($floor($abs(x)), x);
 @end

@@ -87,6 +87,8 @@ R"template(
 @inline int any_set($V mask)
 @if bytes > register_bytes
   return $self<half>($low(mask) | $high(mask));
+@elif neon && bytes == 16
+  return ((($V<u64 xmm>)mask)[0] | (($V<u64 xmm>)mask)[1]) != 0;
 @else
   return $to_lanes(mask) != 0;
 @end

@@ -81,7 +81,7 @@ typedef $scalar $self __attribute__((vector_size($bytes), may_alias, aligned(1))
 @text sign_bit = $fill<unsigned>(1ul << ${bits - 1})
 
 // The parts of the names and arguments of x86 builtins.
-@text native = x86 && bytes >= 16 && bytes <= register_bytes
+@text native = (x86 || neon) && bytes >= 16 && bytes <= register_bytes
 @text width = ${8 * bytes}
 
 @text avx_width
@@ -100,6 +100,22 @@ typedef $scalar $self __attribute__((vector_size($bytes), may_alias, aligned(1))
 @text current_rounding
 @if bytes == 64
   , 4
+@end
+
+// NEON's builtins differ between compilers, and its assembly doesn't.
+@text arrangement
+@if size == 4
+  4s
+@else
+  2d
+@end
+
+@text by_neon(instruction)
+@if native
+  __asm__("$instruction %0.$arrangement, %1.$arrangement" : "=w"(x) : "w"(x));
+  return x;
+@else
+  return $resized(x);
 @end
 
 // gcc tells char from signed char, and long long from long.

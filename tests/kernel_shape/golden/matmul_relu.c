@@ -17,7 +17,7 @@ TW_INLINE f32x8 tw_load_f32x8(const tw_f32* from) {
   return *(const f32x8_in_memory*)from;
 }
 TW_INLINE f32x8 tw_fma_f32x8(f32x8 a, f32x8 b, f32x8 c) {
-#ifdef __clang__
+#if __clang_major__ >= 18
   return __builtin_elementwise_fma(a, b, c);
 #else
   return __builtin_ia32_vfmaddps256(a, b, c);

@@ -11,12 +11,27 @@ typedef float f32x32_in_memory __attribute__((vector_size(128), may_alias, align
 TW_INLINE f32x32 tw_load_f32x32(const tw_f32* from) {
   return *(const f32x32_in_memory*)from;
 }
-TW_INLINE f32x32 tw_fma_f32x32(f32x32 a, f32x32 b, f32x32 c) {
-#ifdef __clang__
+typedef float f32x16 __attribute__((vector_size(64)));
+typedef float f32x8 __attribute__((vector_size(32)));
+TW_INLINE f32x8 tw_fma_f32x8(f32x8 a, f32x8 b, f32x8 c) {
+#if __clang_major__ >= 18
   return __builtin_elementwise_fma(a, b, c);
 #else
-  for (int lane = 0; lane < 32; ++lane) c[lane] = __builtin_fmaf(a[lane], b[lane], c[lane]);
-  return c;
+  return __builtin_ia32_vfmaddps256(a, b, c);
+#endif
+}
+TW_INLINE f32x16 tw_fma_f32x16(f32x16 a, f32x16 b, f32x16 c) {
+#if __clang_major__ >= 18
+  return __builtin_elementwise_fma(a, b, c);
+#else
+  return __builtin_shufflevector(tw_fma_f32x8(__builtin_shufflevector(a, a, 0, 1, 2, 3, 4, 5, 6, 7), __builtin_shufflevector(b, b, 0, 1, 2, 3, 4, 5, 6, 7), __builtin_shufflevector(c, c, 0, 1, 2, 3, 4, 5, 6, 7)), tw_fma_f32x8(__builtin_shufflevector(a, a, 8, 9, 10, 11, 12, 13, 14, 15), __builtin_shufflevector(b, b, 8, 9, 10, 11, 12, 13, 14, 15), __builtin_shufflevector(c, c, 8, 9, 10, 11, 12, 13, 14, 15)), 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+#endif
+}
+TW_INLINE f32x32 tw_fma_f32x32(f32x32 a, f32x32 b, f32x32 c) {
+#if __clang_major__ >= 18
+  return __builtin_elementwise_fma(a, b, c);
+#else
+  return __builtin_shufflevector(tw_fma_f32x16(__builtin_shufflevector(a, a, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15), __builtin_shufflevector(b, b, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15), __builtin_shufflevector(c, c, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15)), tw_fma_f32x16(__builtin_shufflevector(a, a, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31), __builtin_shufflevector(b, b, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31), __builtin_shufflevector(c, c, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31)), 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31);
 #endif
 }
 TW_INLINE f32x1 tw_reduce_add_f32x32(f32x32 x) {
@@ -37,7 +52,7 @@ TW_INLINE f32x1 tw_unpad_f32x1(f32x4 x) {
   return (f32x1){x[0]};
 }
 TW_INLINE f32x4 tw_sqrt_f32x4(f32x4 x) {
-#ifdef __clang__
+#if __clang_major__ >= 18
   return __builtin_elementwise_sqrt(x);
 #else
   return __builtin_ia32_sqrtps(x);
@@ -47,7 +62,7 @@ TW_INLINE f32x4 tw_pad_f32x1(f32x1 x) {
   return (f32x4){x[0]};
 }
 TW_INLINE f32x1 tw_sqrt_f32x1(f32x1 x) {
-#ifdef __clang__
+#if __clang_major__ >= 18
   return __builtin_elementwise_sqrt(x);
 #else
   return tw_unpad_f32x1(tw_sqrt_f32x4(tw_pad_f32x1(x)));
@@ -59,7 +74,6 @@ TW_INLINE void tw_store_f32x1(tw_f32* to, f32x1 x) {
 TW_INLINE f32x1 tw_load_f32x1(const tw_f32* from) {
   return (f32x1){*from};
 }
-typedef float f32x16 __attribute__((vector_size(64)));
 #define tw_fill_f32x16(value) ((float)(value) - (f32x16){0})
 TW_INLINE f32x16 tw_splat_f32x16(f32x1 x) {
   return tw_fill_f32x16(x[0]);
