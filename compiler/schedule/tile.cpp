@@ -96,7 +96,7 @@ Index padded_row(const Index& length, ir::DType dtype) {
   const std::int64_t line = ir::buffer_alignment / size_of(dtype);
   if (length.interval().high < line) return length;
   const Index lines = ceil_div(length, line);
-  return (lines.is_constant() && lines.constant() % 16 == 0 ? lines + 1 : lines) * line;
+  return (lines.is_constant() && lines.constant() % 8 == 0 ? lines + 1 : lines) * line;
 }
 
 Index tile_offset(const ir::Array& array, Expr load, const std::vector<Axis>& sizes,
