@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "compiler/measure.h"
+
 namespace tenweld::compiler {
 namespace {
 
@@ -24,7 +26,9 @@ bool varies_by_call(const ir::Program& program, const ir::Stage& stage) {
 std::vector<Constancy> find_constants(const ir::Program& program) {
   constexpr double negligible_bytes = 4096;
   std::vector<Constancy> result(program.arrays.size());
+  // Of the largest input that an array comes from, and of the part of the inputs behind each of its bytes.
   std::vector<double> source_bytes(program.arrays.size());
+  std::vector<double> density(program.arrays.size(), 1);
   for (std::size_t array = 0; array < result.size(); ++array) {
     result[array].derived = program.arrays[array].constant;
     source_bytes[array] = result[array].derived ? estimate(program.arrays[array].bytes()) : 0;
@@ -39,8 +43,16 @@ std::vector<Constancy> find_constants(const ir::Program& program) {
     }
     for (const int source : sources)
       source_bytes[array] = std::max(source_bytes[array], source_bytes[source]);
-    result[array] = {
-        true, estimate(program.arrays[array].bytes()) <= std::max(source_bytes[array], negligible_bytes)};
+    const std::vector<ir::Axis> axes = all_axes(kernel.stages[0]);
+    double read = 0;
+    for (const Expr load : kernel.stages[0].loads()) {
+      read += density[load->array()] * std::min(footprint(load, axes) * size_of(load->dtype),
+                                                estimate(program.arrays[load->array()].bytes()));
+    }
+    read = std::min(read, source_bytes[array]);
+    const double bytes = estimate(program.arrays[array].bytes());
+    density[array] = read / std::max(bytes, 1.0);
+    result[array] = {true, bytes <= std::max(read * 1.001, negligible_bytes)};
   }
   return result;
 }

@@ -122,6 +122,13 @@ bool is_contraction(const ir::Stage& stage) {
   });
 }
 
+bool is_constant(const std::vector<ir::Array>& arrays, Expr node) {
+  return std::ranges::all_of(nodes_of(node), [&](Expr part) {
+    if (part->is(Kind::load)) return arrays[part->array()].constant && part->positions.empty();
+    return !part->is(Kind::parameter) && !part->is(Kind::checked);
+  });
+}
+
 bool is_whole_array(const ir::Program& program, Expr node, const std::vector<Axis>& axes) {
   if (!node->is(Kind::load)) return false;
   const ir::Array& array = program.arrays[node->array()];

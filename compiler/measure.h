@@ -41,6 +41,8 @@ std::vector<ir::Expr> streamed_loads(ir::Expr reduction);
 // Whether the stage has a reduction that uses each value that it reads for several outputs, as matmul does.
 bool is_contraction(const ir::Stage& stage);
 
+// Whether the node is a function of constant arrays and indices alone.
+bool is_constant(const std::vector<ir::Array>& arrays, ir::Expr node);
 // Whether the node loads each element of a row-major array once, in the order of the axes.
 bool is_whole_array(const ir::Program& program, ir::Expr node, const std::vector<ir::Axis>& axes);
 // Whether a chain of views has left the node with indices that must not grow further.

@@ -8,7 +8,6 @@
 #include <set>
 
 #include "compiler/constants.h"
-#include "compiler/factor_divisors.h"
 #include "compiler/measure.h"
 #include "compiler/producers.h"
 
@@ -62,7 +61,7 @@ void expand_short_reductions(Stage& stage) {
       }
       terms = std::move(expanded);
     }
-    return reduce(node->combiner, {}, std::move(terms));
+    return ir::reduce(node->combiner, {}, std::move(terms));
   });
   stage.rewrite_values(expand);
 }
@@ -192,7 +191,8 @@ class Inliner {
         return "a reduction would test its edges for each term";
       if (use.root->operations + size * copies > most_operations) return "its consumer is large already";
       if (has_tangled_indices(use.load)) return "its consumer's indices are too complex";
-      if (constants_[array].worth_storing && !use.root->constant) return "it is a constant, computed once";
+      if (constants_[array].worth_storing && !use.root->constant && (cone.cost > 0 || cone.computed))
+        return "it is a constant, computed once";
       if (use.root->stage->kind == Stage::Kind::update && reads_old_value(array, *use.root->stage)) {
         return "it reads the array that its consumer overwrites";
       }
@@ -200,8 +200,10 @@ class Inliner {
     const double repeats = evaluated / volume(stage.axes) - 1;
     if (value->reduces) {
       // The inner sum of a block-quantised product stays in registers.
-      const bool nests = repeats < 0.01 && uses.size() == 1 && uses[0].reduced &&
-                         ir::is_integer(value->dtype) && is_contraction(stage);
+      const bool nests =
+          repeats < 0.01 && uses.size() == 1 && uses[0].reduced && ir::is_integer(value->dtype) &&
+          std::ranges::any_of(
+              reductions_of(stage), [](Expr sum) { return sum->operands[0]->is(ir::Op::multiply); });
       return nests ? "" : "it is a reduction";
     }
     // What depends on no axis leaves the loops.
@@ -254,9 +256,6 @@ class Inliner {
 
 }  // namespace
 
-void multi_expr(ir::Program& program) {
-  factor_divisors(program);
-  Inliner(program).run();
-}
+void multi_expr(ir::Program& program) { Inliner(program).run(); }
 
 }  // namespace tenweld::compiler

@@ -5,10 +5,12 @@
 #include "compiler/assemble.h"
 #include "compiler/constants.h"
 #include "compiler/dead_store.h"
+#include "compiler/factor_divisors.h"
 #include "compiler/index_component_fusion.h"
 #include "compiler/layout.h"
 #include "compiler/lower.h"
 #include "compiler/multi_expr.h"
+#include "compiler/narrow_products.h"
 #include "compiler/plan_memory.h"
 #include "compiler/post_multi_expr.h"
 #include "compiler/scalarize.h"
@@ -43,6 +45,10 @@ ir::Plan compile(const ir::Graph& graph, const Settings& settings) {
     show(pass, program);
   };
   run("index_component_fusion", index_component_fusion);
+  if (is_on("multi_expr")) run("factor_divisors", factor_divisors);
+  run("narrow_products", [&](ir::Program& lowered) {
+    narrow_products(lowered, settings.bf16_matmul && settings.target.has_bf16_dot);
+  });
   run("multi_expr", multi_expr);
   run("hoist_constants", hoist_constants);
   run("layout", layout);

@@ -17,6 +17,7 @@ struct Settings {
   std::set<std::string, std::less<>> disabled;  // from pass_names()
   // If set, receives the printed IR after each pass.
   std::function<void(std::string_view pass, std::string_view text)> trace;
+  bool bf16_matmul = false;
 };
 
 // The passes that can be switched off, in the order that they run.

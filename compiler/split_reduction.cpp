@@ -149,11 +149,15 @@ void split_scatter(ir::Program& program, Stage& stage, std::vector<ir::Kernel>& 
 
 void split_reduction(ir::Program& program) {
   std::vector<ir::Kernel> kernels;
+  ir::Rewriter tidy([&](Expr node, ir::Rewriter& inner) -> Expr {
+    if (!node->reduces) return node;
+    return node->is(Kind::reduce) ? merge_reduced_axes(program, inner.with_rewritten_parts(node)) : nullptr;
+  });
   for (ir::Kernel& kernel : program.kernels) {
     Stage& stage = kernel.stages[0];
     ir::Rewriter splitter([&](Expr node, ir::Rewriter&) -> Expr {
       if (!node->is(Kind::reduce)) return nullptr;
-      const Expr reduction = merge_reduced_axes(program, node);
+      const Expr reduction = tidy(node);
       const auto least_terms = least_chunk_terms(program, stage, reduction);
       // A size that is unknown may be long.
       const bool unknown = stage.axes.empty() && !product(extents_of(reduction->axes)).is_constant();

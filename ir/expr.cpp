@@ -256,6 +256,10 @@ Expr cast(Expr value, DType dtype) {
   return value->pool->make({.kind = Kind::apply, .dtype = dtype, .op = Op::cast, .operands = {value}});
 }
 
+Expr bitcast(Expr value, DType dtype) {
+  return value->pool->make({.kind = Kind::apply, .dtype = dtype, .op = Op::bitcast, .operands = {value}});
+}
+
 Expr guard(const Index& nonnegative, Expr value, Expr otherwise) {
   return value->pool->make(
       {.kind = Kind::guard, .dtype = value->dtype, .operands = {value, otherwise}, .indices = {nonnegative}});

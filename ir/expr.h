@@ -44,6 +44,7 @@ struct ExprNode {
     scan,       // joins operands[0] over the iterations so far of the loop whose variable is indices[0]
     checked,    // operands[0] as a position below indices[0]; fails the kernel if it is not one
     after,      // operands[0], once the check operands[1] has passed
+    dot,  // the sum of products of two u32 words' parts: u8 by i8 for an i32, or bf16 by bf16 for an f32
   };
   // For `checked`.
   enum Flags : std::uint8_t { counts_from_end = 1, for_scatter = 2 };
@@ -98,6 +99,7 @@ class ExprPool {
 // For ops whose result's dtype follows from the operands'.
 Expr apply(Op op, std::vector<Expr> operands);
 Expr cast(Expr value, DType dtype);
+Expr bitcast(Expr value, DType dtype);
 Expr guard(const Index& nonnegative, Expr value, Expr otherwise);
 Expr reduce(Combiner combiner, std::vector<Axis> axes, std::vector<Expr> operands);
 Expr with_indices(Expr node, std::vector<Index> indices);

@@ -77,6 +77,7 @@ class KernelPrinter {
       case Kind::reduce: return call(name(node->combiner)) + " over " + axes(node->axes);
       case Kind::scan: return "running " + call(name(node->combiner));
       case Kind::checked: return call("checked");
+      case Kind::dot: return call("dot");
       default: return call("after");
     }
   }

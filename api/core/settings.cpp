@@ -33,7 +33,7 @@ std::shared_ptr<const Options> options_from_environment() try {
   return std::make_shared<const Options>(
       Options{is_native ? std::string(runtime::native_target_name) : settings.target.name,
               environment.disabled_passes, settings.debug, settings.parallel_min,
-              settings.parallel_elementwise, settings.cache_dir});
+              settings.parallel_elementwise, settings.cache_dir, false});
 } catch (const runtime::Error& error) {
   throw ValueError(error.what());
 }
@@ -60,6 +60,7 @@ compiler::Settings compiler_settings(const Options& options) {
   check_passes("Options", options.disabled_passes);
   compiler::Settings settings{target_of(options),
                               {options.disabled_passes.begin(), options.disabled_passes.end()}};
+  settings.bf16_matmul = options.bf16_matmul;
   if (options.debug >= 3) {
     settings.trace = [](std::string_view pass, std::string_view text) {
       fmt::print(stderr, "=== {} ===\n{}\n", pass, text);

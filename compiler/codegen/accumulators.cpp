@@ -32,14 +32,20 @@ Value Evaluator::declare(const ir::Literal& initial, int lanes) {
                          {.kind = Statement::Kind::declare, .arguments = {builder_.literal(initial, lanes)}});
 }
 
+Value Evaluator::add_dot(Value total, Expr dot) {
+  return builder_.call(is_float(total.dtype) ? "dot_bf16" : "dot_u8_i8", total,
+                       {total, value(dot->operands[0], total.lanes), value(dot->operands[1], total.lanes)});
+}
+
 void Evaluator::accumulate(Value total, Combiner combiner, Expr term) {
   const bool fuses = combiner == Combiner::sum && is_float(term->dtype) && term->is(Op::multiply) &&
                      home_of(term) == builder_.scope();
   const Value next =
-      fuses ? builder_.apply(
-                  Op::fma, total.dtype,
-                  {value(term->operands[0], total.lanes), value(term->operands[1], total.lanes), total})
-            : builder_.apply(joining_op(combiner), total.dtype, {total, value(term, total.lanes)});
+      term->is(Kind::dot) ? add_dot(total, term)
+      : fuses             ? builder_.apply(
+                                Op::fma, total.dtype,
+                                {value(term->operands[0], total.lanes), value(term->operands[1], total.lanes), total})
+              : builder_.apply(joining_op(combiner), total.dtype, {total, value(term, total.lanes)});
   builder_.add({.kind = Statement::Kind::assign, .result = total, .arguments = {next}});
 }
 

@@ -110,11 +110,19 @@ class Expander {
     std::vector<Expr> unrolled{term};
     std::int64_t size = 0;
     for (const Expr node : nodes_of(term)) size += std::max(cost_of(node), 1) * copies_;
-    for (; !loops.empty() && !nest_.contracts && !term->reduces; loops.pop_back()) {
+    // Fields of one word are taken in one trip, which loads it once.
+    const auto picks_fields = [&](const Axis& axis) {
+      return term->is(Kind::dot) && loops.size() > 1 && axis.extent == 2 &&
+             std::ranges::any_of(nodes_of(term), [&](Expr node) {
+               return node->is(Kind::load) && !node->depends_on(axis.symbol);
+             });
+    };
+    std::ranges::stable_partition(loops, std::not_fn(picks_fields));
+    for (; !loops.empty() && !term->reduces; loops.pop_back()) {
       const Axis& last = loops.back();
-      if (!last.extent.is_constant() || last.extent.constant() > 8 ||
-          size * last.extent.constant() > most_nodes)
-        break;
+      const bool is_small = !nest_.contracts && last.extent.is_constant() && last.extent.constant() <= 8 &&
+                            size * last.extent.constant() <= most_nodes;
+      if (!picks_fields(last) && (!is_small || term->is(Kind::dot))) break;
       size *= last.extent.constant();
       std::vector<Expr> copies;
       for (int at = 0; at < last.extent.constant(); ++at) {
@@ -129,10 +137,10 @@ class Expander {
   // apart. Small integers are summed in runs too, in a narrow type.
   Expr accumulate(Combiner combiner, std::vector<Axis> axes, Expr term) {
     const auto narrow = narrow_total(combiner, term);
-    const std::int64_t run = narrow                   ? narrow_run
-                             : !nest_.contracts       ? 32
-                             : term->is(Op::multiply) ? 1024
-                                                      : 256;
+    const std::int64_t run = narrow                                          ? narrow_run
+                             : !nest_.contracts                              ? 32
+                             : term->is(Op::multiply) || term->is(Kind::dot) ? 1024
+                                                                             : 256;
     const auto most_terms = [](const std::vector<Axis>& list) {
       double count = 1;
       for (const Axis& axis : list)

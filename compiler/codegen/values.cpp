@@ -94,6 +94,7 @@ Value Evaluator::compute(Expr node) {
     case Kind::scan: return scan(node);
     case Kind::checked: return checked(node);
     case Kind::after: value(node->operands[1]); return value(node->operands[0], lanes);
+    case Kind::dot: return add_dot(builder_.literal({node->dtype, 0}, lanes), node);
     case Kind::apply: break;
   }
   std::vector<Value> operands;

@@ -34,6 +34,7 @@ class Evaluator {
   ir::Value scan(ir::Expr node);
   ir::Value declare(const ir::Literal& initial, int lanes);
   void accumulate(ir::Value total, ir::Combiner combiner, ir::Expr term);
+  ir::Value add_dot(ir::Value total, ir::Expr dot);
   void keep_best(ir::Value best, ir::Value position, ir::Expr node);
 
   // memory.cpp

@@ -18,6 +18,8 @@ constexpr std::array sources{
     ,
 #include "compiler/prelude/templates/division.inc"
     ,
+#include "compiler/prelude/templates/dots.inc"
+    ,
 #include "compiler/prelude/templates/exponentials.inc"
     ,
 #include "compiler/prelude/templates/floats.inc"

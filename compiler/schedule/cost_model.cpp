@@ -52,6 +52,7 @@ CostModel::CostModel(const Machine& machine, const ir::Stage& stage, const Block
     const bool innermost = !node->operands[0]->reduces;
     Loop loop{.trips = loops_[loop_of(node)].trips * volume(node->axes),
               .latency = innermost ? accumulation_latency : 0,
+              .parent = loop_of(node),
               .has_vectors = innermost && blocking.vectors == Vectors::along_reduction,
               .axes = node->axes};
     if (loop.has_vectors) {
@@ -160,7 +161,8 @@ void CostModel::add(Expr node) {
   const Expr term = node->operands[0];
   const bool fused = node->combiner == ir::Combiner::sum && term->is(ir::Op::multiply) &&
                      is_float(node->dtype) && target_.has_fma;
-  const int instructions = fused ? 0 : results * results * (node->combiner >= ir::Combiner::max ? 2 : 1);
+  int instructions = fused ? 0 : results * results * (node->combiner >= ir::Combiner::max ? 2 : 1);
+  if (term->is(Kind::dot)) instructions = is_float(term->dtype) || target_.has_int8_dot ? 0 : 2;
   loop.groups.push_back({.axes = group.axes,
                          .arithmetic = instructions * instruction * registers,
                          .instructions = instructions * registers,
@@ -197,6 +199,8 @@ bool CostModel::fits(const Blocking& blocking, const std::vector<int>& copies) c
       single += group.instructions;
       most_in_a_group = std::max(most_in_a_group, group.instructions);
     }
+    for (const Group& group : loops_[loop.parent].groups)
+      registers += group.accumulators * copies_of(group.axes, copies);
     // A row of vector operands stays in registers, with one broadcast operand and perhaps a temporary.
     const int row =
         blocking.row_axis && blocking.vector_axis ? blocking.copies_along(blocking.vector_axis) : 1;

@@ -31,6 +31,8 @@ class CostModel {
   struct Loop {
     double trips = 1;  // in all, for one register tile
     double latency = 0;
+    std::size_t parent = 0;
+
     bool has_vectors = false;  // along its own last axis
     std::vector<ir::Axis> axes;
     std::vector<Group> groups;

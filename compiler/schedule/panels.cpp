@@ -38,7 +38,7 @@ class PanelFinder {
  private:
   void visit(Expr node, bool only_constants) {
     if (!node->reads || !seen_.insert(node).second) return;
-    if (node->is(Kind::load) && is_worth_preparing(node)) {
+    if (is_worth_preparing(node)) {
       panels_.push_back({node, true});
       return;
     }
@@ -55,18 +55,45 @@ class PanelFinder {
     return std::ranges::any_of(reduced_, [&](const Axis& axis) { return node->depends_on(axis.symbol); });
   }
 
-  [[nodiscard]] bool is_worth_preparing(Expr load) const {
-    const ir::Array& array = machine_.arrays[load->array()];
-    if (!machine_.packs_constants || !array.constant || !in_vectors(load) || !is_reduced(load) ||
-        !load->positions.empty())
+  [[nodiscard]] bool is_worth_preparing(Expr node) const {
+    if (!machine_.packs_constants || node->reduces || !in_vectors(node) || !is_reduced(node) ||
+        !is_constant(machine_.arrays, node))
       return false;
     std::size_t known_axes = 0;
     for (const Axis& axis : axes_)
-      known_axes += load->depends_on(axis.symbol) && axis.extent.is_constant() ? 1 : 0;
-    if (known_axes != load->free.size() || footprint(load, axes_) > estimate(product(array.shape)))
+      known_axes += node->depends_on(axis.symbol) && axis.extent.is_constant() ? 1 : 0;
+    double stored_bytes = 0;
+    for (const Expr load : nodes_of(node)) {
+      if (!load->is(Kind::load)) continue;
+      stored_bytes +=
+          std::min(footprint(load, axes_), estimate(product(machine_.arrays[load->array()].shape))) *
+          size_of(load->dtype);
+    }
+    if (known_axes != node->free.size() || footprint(node, axes_) * size_of(node->dtype) > stored_bytes)
       return false;
-    return lane_stride(load, vector_axis_, lanes_) != 1 ||
-           stage_.find_axis(vector_axis_)->extent.constant() > prepared_width(machine_.target, lanes_);
+    return !node->is(Kind::load) || lane_stride(node, vector_axis_, lanes_) != 1 ||
+           stage_.find_axis(vector_axis_)->extent.constant() >
+               prepared_width(machine_.target, stage_, lanes_);
+  }
+
+  // With a run-time number of rows there may be just one, and a panel would then only slow the constant's
+  // stream.
+  [[nodiscard]] bool is_better_decoded_in_registers(Expr node) const {
+    constexpr int most_cost = 10;
+    const auto may_be_few = [&](const Axis& axis) {
+      return !node->depends_on(axis.symbol) && !axis.extent.is_constant();
+    };
+    if (!in_vectors(node) || !is_constant(machine_.arrays, node) ||
+        std::ranges::none_of(stage_.axes, may_be_few))
+      return false;
+    int cost = 0;
+    for (const Expr part : ir::nodes_of({&node, 1}, [&](Expr each) { return !is_worth_preparing(each); })) {
+      if (!in_vectors(part) || is_worth_preparing(part)) continue;
+      cost += !part->is(Kind::load)                          ? cost_of(part)
+              : lane_stride(part, vector_axis_, lanes_) == 1 ? 0
+                                                             : lanes_;
+    }
+    return cost <= most_cost;
   }
 
   // Whether consecutive terms lie so far apart that they crowd a few cache sets, or defeat the prefetcher.
@@ -89,7 +116,9 @@ class PanelFinder {
     }
     if (!is_reduced(node)) return false;
     double reuse = volume(stage_.axes) / footprint(node, stage_.axes);
-    if (!is_load) return reuse >= reuse_to_evaluate * (vector_axis_ && !in_vectors(node) ? lanes_ / 2.0 : 1);
+    if (!is_load)
+      return !is_better_decoded_in_registers(node) &&
+             reuse >= reuse_to_evaluate * (vector_axis_ && !in_vectors(node) ? lanes_ / 2.0 : 1);
     if (in_vectors(node) && lane_stride(node, vector_axis_, lanes_) != 1) return reuse >= short_extent;
     if (!vector_axis_) return reuse >= short_extent && lane_stride(node, reduced_.back().symbol, lanes_) != 1;
     return reuse >= reuse_to_copy && is_scattered(node);
@@ -114,6 +143,12 @@ std::vector<Panel> find_panels(const Machine& machine, const ir::Stage& stage, c
 bool is_transposed_store(const ir::Stage& stage, const ir::Store& store, const ir::Symbol& vector_axis) {
   return vector_axis && store.combiner == ir::Combiner::replace &&
          transposable_axis(store.place, vector_axis, stage.axes) != nullptr;
+}
+
+int prepared_width(const ir::Target& target, const ir::Stage& stage, int lanes) {
+  const bool nests =
+      std::ranges::any_of(reductions_of(stage), [](Expr sum) { return sum->operands[0]->reduces; });
+  return lanes * std::max(2, target.vector_registers / (nests ? 16 : 8));
 }
 
 Index strip_offset(const std::vector<Axis>& axes, const ir::Symbol& across, const Index& width,

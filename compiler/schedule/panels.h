@@ -34,6 +34,6 @@ ir::Index strip_offset(const std::vector<ir::Axis>& axes, const ir::Symbol& acro
                        ir::Shape& shape);
 
 // One width for all register tiles, so that one packed copy of a constant serves any number of rows.
-inline int prepared_width(const ir::Target& target, int lanes) { return lanes * target.vector_registers / 8; }
+int prepared_width(const ir::Target& target, const ir::Stage& stage, int lanes);
 
 }  // namespace tenweld::compiler

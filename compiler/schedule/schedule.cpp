@@ -8,6 +8,7 @@
 #include "compiler/measure.h"
 #include "compiler/schedule/access.h"
 #include "compiler/schedule/blocking.h"
+#include "compiler/schedule/dots.h"
 #include "compiler/schedule/packing.h"
 #include "compiler/schedule/strip_sums.h"
 #include "compiler/schedule/tile.h"
@@ -73,6 +74,7 @@ ScheduledKernel schedule(ir::Program& program, const ir::Kernel& kernel, const i
   std::vector<Nest> nests;
   for (const ir::Stage& stage : kernel.stages) {
     Nest& nest = nests.emplace_back(Nest{.stage = stage, .contracts = is_contraction(stage)});
+    if (options.optimise) form_dots(program, target, nest.stage);
     if (nest.contracts) put_longest_reduced_axis_last(nest.stage);
   }
 

@@ -84,7 +84,7 @@ void prepare_constants(ir::Program& program, const Machine& machine, Nest& nest,
     std::ranges::stable_sort(axes, {}, [&](const Axis& axis) {
       return axis.symbol == across ? 1 : nest.stage.find_axis(axis.symbol) != nullptr ? 0 : 2;
     });
-    const ir::Index width = min(prepared_width(machine.target, nest.blocking.lanes),
+    const ir::Index width = min(prepared_width(machine.target, nest.stage, nest.blocking.lanes),
                                 round_up(nest.stage.find_axis(across)->extent, nest.blocking.lanes));
     ir::Array array{.storage = ir::Storage::prepared, .dtype = node->dtype, .constant = true};
     const ir::Index offset = strip_offset(axes, across, width, array.shape);

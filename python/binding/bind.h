@@ -9,6 +9,7 @@ namespace tenweld::python {
 void bind_functions(nb::module_& module, nb::class_<Array>& array);
 void bind_random(nb::module_ module);
 void bind_export(nb::module_& module);
+void bind_quantized(nb::module_& module);
 void bind_nn(nb::module_ module);
 void bind_transforms(nb::module_& module, nb::class_<Array>& array);
 

@@ -44,6 +44,7 @@ void bind_settings(nb::module_& m) {
       .def_rw("debug", &Options::debug)
       .def_rw("parallel_min", &Options::parallel_min)
       .def_rw("parallel_elementwise", &Options::parallel_elementwise)
+      .def_rw("bf16_matmul", &Options::bf16_matmul)
       .def_rw("cache_dir", &Options::cache_dir);
   m.def("_set_default_options", set_default_options);
   def(m, "set_threads", set_threads, "count"_a, "0 restores the default.");
@@ -98,6 +99,7 @@ NB_MODULE(_core, module) {
   bind_transforms(module, array);
   bind_files(module);
   bind_export(module);
+  bind_quantized(module);
   bind_random(module.def_submodule("_random"));
   bind_nn(module.def_submodule("_nn"));
   // Functions pickle by name. Their type is this module's own, as it has its own nanobind domain.

@@ -1,4 +1,6 @@
 // The modules `random` and `nn`.
+#include <tenweld/quantized.h>
+
 #include "bind.h"
 #include "convert.h"
 
@@ -45,8 +47,11 @@ void bind_layers(nb::module_& m) {
   def(m, "batch_norm", batch_norm, "x"_a, "mean"_a = nb::none(), "variance"_a = nb::none(), weight_arg(),
       bias_arg(), "eps"_a = 1e-5, "Without mean and variance, it uses the batch's own.");
   def(m, "group_norm", group_norm, "x"_a, "groups"_a, weight_arg(), bias_arg(), "eps"_a = 1e-5);
-  def(m, "linear", linear, "x"_a, "weight"_a, bias_arg(), "The weight is [out, in].");
-  def(m, "embedding", embedding, "table"_a, "ids"_a);
+  def(m, "linear", nb::overload_cast<const Tensor&, const Tensor&, const OptionalTensor&>(linear), "x"_a,
+      "weight"_a, bias_arg(), "The weight is [out, in].");
+  def(m, "linear", nb::overload_cast<const Int8Blocks&, const Quantized&>(linear), "x"_a, "weight"_a);
+  def(m, "embedding", nb::overload_cast<const Tensor&, const Tensor&>(embedding), "table"_a, "ids"_a);
+  def(m, "embedding", nb::overload_cast<const Quantized&, const Tensor&>(embedding), "table"_a, "ids"_a);
   def(m, "one_hot", one_hot, "ids"_a, "classes"_a, "dtype"_a = f32);
   def(m, "rope", rope, "x"_a, "positions"_a, "base"_a = 10000.0, "interleaved"_a = false);
   def(m, "attention", attention, "q"_a, "k"_a, "v"_a, "mask"_a = nb::none(), "causal"_a = false,

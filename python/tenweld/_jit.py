@@ -22,6 +22,7 @@ class Options(TypedDict, total=False):
     parallel_min: int
     parallel_elementwise: bool
     cache_dir: str
+    bf16_matmul: bool
 
 
 def _resolve(options: Options) -> _core._Options:

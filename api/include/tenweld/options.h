@@ -20,6 +20,8 @@ struct Options {
   std::int64_t parallel_min = default_options().parallel_min;
   bool parallel_elementwise = default_options().parallel_elementwise;
   std::string cache_dir = default_options().cache_dir;  // empty for no disk cache
+  // Lets f32 matmuls and convolutions round their operands to bf16, on CPUs where that is faster.
+  bool bf16_matmul = default_options().bf16_matmul;
 
   bool operator==(const Options&) const = default;
 };

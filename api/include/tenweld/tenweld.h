@@ -15,6 +15,7 @@
 #include <tenweld/optimizer.h>
 #include <tenweld/options.h>
 #include <tenweld/print.h>
+#include <tenweld/quantized.h>
 #include <tenweld/random.h>
 #include <tenweld/reduction.h>
 #include <tenweld/sorting.h>

@@ -123,39 +123,4 @@ return __builtin_ia32_$instruction$packed$avx_width(a, b);
 @else
   $integer_pow($x, $y)
 @end
-
-@inline $V dot_bf16($V sum, $U a, $U b)
-@if !native
-  return $resized_dot;
-@else
-#ifdef __clang__
-  typedef __bf16 pairs __attribute__((vector_size($bytes)));
-  return __builtin_ia32_dpbf16ps_$width(sum, (pairs)a, (pairs)b);
-#else
-#if __GNUC__ >= 13
-  typedef __bf16 pairs __attribute__((vector_size($bytes)));
-#else
-  typedef short pairs __attribute__((vector_size($bytes)));
-#endif
-  return __builtin_ia32_dpbf16ps_v$(lanes)sf(sum, (pairs)a, (pairs)b);
-#endif
-@end
-
-@inline $V dot_u8_i8($V sum, $U a, $U b)
-@if !native
-  return $resized_dot;
-@else
-#ifdef __clang__
-  return ($V)__builtin_ia32_vpdpbusd$width(sum, ($V)a, ($V)b);
-#else
-  return __builtin_ia32_vpdpbusd_v$(lanes)si(sum, ($V)a, ($V)b);
-#endif
-@end
-
-@text resized_dot
-@if bytes < 16
-  $unpad($self<xmm>($pad(sum), $pad<unsigned>(a), $pad<unsigned>(b)))
-@else
-  $resized(sum, a, b)
-@end
 )template"
