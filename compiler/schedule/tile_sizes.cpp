@@ -95,8 +95,8 @@ class Tiler {
     }
     if (nest.contracts && nest.strip > 0) {
       // No panel outlives its round, so the tile itself must repay the packing.
-      const bool is_large =
-          volume(nest.stage.axes) >= 32 * 128 * 144 && estimate(*blocking.vector_axis->extent) >= 256;
+      const bool is_large = point.axes.empty() && volume(nest.stage.axes) >= 32 * 128 * 144 &&
+                            estimate(*blocking.vector_axis->extent) >= 256;
       at_least(blocking.vector_axis, nest.panels.empty() ? 512 : is_large ? 128 : 64);
       at_least(blocking.row_axis, is_large ? 144 : 72);
       keep(nest.stage.stores[0].place, false);

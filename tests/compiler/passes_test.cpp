@@ -109,7 +109,7 @@ TEST_F(Passes, OneReductionCarriesTwoAccumulators) {
 }
 
 TEST_F(Passes, ReductionsNest) {
-  const NodeId weights = cast(input(DType::i8, {256, 8, 32}), DType::i32);
+  const NodeId weights = cast(input(DType::u8, {256, 8, 32}), DType::i32);
   const NodeId products = apply(Op::multiply, {weights, cast(input(DType::i8, {8, 32}), DType::i32)});
   const NodeId blocks = cast(reduce(Combiner::sum, products, {2}), DType::f32);
   const PlanShape shape =

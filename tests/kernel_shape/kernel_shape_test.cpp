@@ -191,7 +191,8 @@ void expect_linear_memory(const TensorFunction& function,
     for (const ir::Step& step : plan.steps) bytes += step.scratch_bytes.constant();
     return bytes;
   };
-  EXPECT_LE(working_bytes(16384), 2 * working_bytes(8192));
+  EXPECT_LE(working_bytes(16384), 16384 * 1024);
+  EXPECT_LE(working_bytes(32768), 2 * working_bytes(16384));
 }
 
 TEST(KernelShape, LongAttentionTakesLinearMemory) {
