@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "formats/gguf.h"
 #include "formats/npy.h"
 #include "formats/safetensors.h"
 
@@ -12,6 +13,7 @@ namespace tenweld::formats {
 
 Contents read_contents(std::string_view file) {
   if (is_npy(file)) return read_npy(file);
+  if (is_gguf(file)) return read_gguf(file);
   if (is_safetensors(file)) return read_safetensors(file);
   if (file.empty()) throw FormatError("it is empty");
   if (file.starts_with("PK\3\4")) {
@@ -20,7 +22,7 @@ Contents read_contents(std::string_view file) {
   if (file.starts_with("version https://git-lfs")) {
     throw FormatError("it is a Git LFS pointer; fetch the real file with `git lfs pull`");
   }
-  throw FormatError("it is neither npy nor safetensors; it starts with " + shown(file.substr(0, 16)));
+  throw FormatError("it is not npy, safetensors or GGUF; it starts with " + shown(file.substr(0, 16)));
 }
 
 std::uint64_t byte_count(const Entry& entry) {

@@ -1,7 +1,7 @@
 // A file's table of contents. Readers give one whose every entry lies inside the file, or throw FormatError.
 #pragma once
 
-#include <tenweld/files.h>
+#include <tenweld/gguf.h>
 
 #include <string_view>
 #include <vector>
@@ -15,12 +15,14 @@ struct Entry {
   std::string_view bytes;
   bool big_endian = false;
   bool column_major = false;
+  std::optional<BlockFormat> blocks;  // if so, the dtype is u8 and the last axis counts bytes
 };
 
 struct Contents {
   FileFormat format = FileFormat::npy;
   std::vector<Entry> entries;
   Metadata metadata;
+  GgufMetadata typed_metadata;
 };
 
 Contents read_contents(std::string_view file);

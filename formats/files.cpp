@@ -35,6 +35,14 @@ Tensor to_tensor(const Entry& entry, Storage storage, const std::shared_ptr<cons
   return entry.column_major ? transpose(stored) : stored;
 }
 
+formats::Contents contents_of(const formats::MappedFile& file, const std::string& path) {
+  try {
+    return formats::read_contents(file.bytes());
+  } catch (const FormatError& error) {
+    throw FormatError(fmt::format("load: {}: {}", path, error.what()));
+  }
+}
+
 // The tensor is evaluated.
 Entry to_entry(const std::string& name, const Tensor& tensor) {
   Entry entry{name, tensor.dtype()};
@@ -65,17 +73,31 @@ Tensor TensorFile::only() const {
 
 TensorFile load(const std::string& path, std::optional<Storage> storage) {
   const auto file = std::make_shared<const formats::MappedFile>(path);
-  formats::Contents contents;
-  try {
-    contents = formats::read_contents(file->bytes());
-  } catch (const FormatError& error) {
-    throw FormatError(fmt::format("load: {}: {}", path, error.what()));
-  }
+  formats::Contents contents = contents_of(*file, path);
   const Storage usual = contents.format == FileFormat::npy ? Storage::copied : Storage::mapped;
   TensorFile loaded{path, contents.format, {}, std::move(contents.metadata)};
-  for (const Entry& entry : contents.entries)
-    loaded.tensors[entry.name] = to_tensor(entry, storage.value_or(usual), file);
+  for (const Entry& entry : contents.entries) {
+    const Tensor stored = to_tensor(entry, storage.value_or(usual), file);
+    loaded.tensors[entry.name] = entry.blocks ? dequantize(Quantized(stored, *entry.blocks)) : stored;
+  }
   return loaded;
+}
+
+GgufFile load_gguf(const std::string& path, Storage storage) {
+  const auto file = std::make_shared<const formats::MappedFile>(path);
+  formats::Contents contents = contents_of(*file, path);
+  if (contents.format != FileFormat::gguf) throw FormatError(fmt::format("load: {}: it is not GGUF", path));
+  GgufFile loaded{std::move(contents.typed_metadata), {}};
+  for (const Entry& entry : contents.entries) {
+    const Tensor stored = to_tensor(entry, storage, file);
+    loaded.tensors.emplace(entry.name, entry.blocks ? GgufTensor(Quantized(stored, *entry.blocks)) : stored);
+  }
+  return loaded;
+}
+
+Tensor load_bytes(const std::string& path) {
+  const auto file = std::make_shared<const formats::MappedFile>(path);
+  return borrow(file->bytes().data(), u8, {file->bytes().size()}, Sharing::frozen, file);
 }
 
 void save(const std::string& path, const Tensor& tensor) {

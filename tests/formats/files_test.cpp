@@ -124,7 +124,7 @@ TEST_F(Files, EveryPrefixIsRefused) {
 TEST_F(Files, OtherKindsOfFileAreNamed) {
   expect_refused("PK\3\4 and so on", "zip archive");
   expect_refused("version https://git-lfs.github.com/spec/v1\n", "Git LFS");
-  expect_refused("1,2,3\n", "neither npy nor safetensors");
+  expect_refused("1,2,3\n", "not npy, safetensors or GGUF");
   EXPECT_THAT([&] { load(path + "-absent"); },
               ThrowsMessage<FileError>(HasSubstr("file-absent: No such file")));
   EXPECT_THAT([&] { load(folder.path()); }, ThrowsMessage<FileError>(HasSubstr("Is a directory")));

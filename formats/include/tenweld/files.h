@@ -1,4 +1,4 @@
-// Tensors in NumPy's .npy files and in .safetensors files.
+// Tensors in NumPy's .npy files, and in .safetensors and .gguf files.
 #pragma once
 
 #include <tenweld/error.h>
@@ -22,7 +22,7 @@ class FileError : public Error {
 using NamedTensors = std::map<std::string, Tensor>;
 using Metadata = std::map<std::string, std::string>;
 
-enum class FileFormat : std::uint8_t { npy, safetensors };
+enum class FileFormat : std::uint8_t { npy, safetensors, gguf };
 
 // What a file holds. The one tensor of an npy file has the empty name.
 struct TensorFile {
@@ -52,9 +52,13 @@ enum class Storage : std::uint8_t {
   copied,
 };
 
-// The contents decide the format. By default safetensors is mapped and npy is copied, as their own libraries
-// do. Throws FormatError or FileError, naming the file and the cause.
+// The contents decide the format. By default npy is copied and the others are mapped, as their own libraries
+// do. Quantised tensors are dequantised lazily; see gguf.h. Throws FormatError or FileError, naming the file
+// and the cause.
 TensorFile load(const std::string& path, std::optional<Storage> storage = {});
+
+// The whole file as u8, mapped, for a format of your own.
+Tensor load_bytes(const std::string& path);
 
 // An existing file is replaced only once the new one is whole and on disk. Its mapped tensors stay valid.
 void save(const std::string& path, const Tensor& tensor);  // npy
