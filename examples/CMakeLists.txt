@@ -6,6 +6,8 @@ foreach(source ${sources})
   target_link_libraries(${program} PRIVATE tenweld::tenweld)
 endforeach()
 
+add_subdirectory(llm)
+
 if(TENWELD_BUILD_TESTS)
   # These need no input, and fail if their own check does.
   foreach(program demo embedding matmul randn symbolic_shapes)
