@@ -5,6 +5,8 @@ foreach(source ${sources})
   tenweld_use_precompiled(${program} standard)
   target_link_libraries(${program} PRIVATE tenweld::tenweld)
 endforeach()
+find_package(ZLIB REQUIRED)
+target_link_libraries(fashion_mnist PRIVATE ZLIB::ZLIB)
 
 add_subdirectory(llm)
 

@@ -30,6 +30,7 @@ class Array {
   [[nodiscard]] DType dtype() const { return variable_ ? variable_->dtype() : tensor_.dtype(); }
   [[nodiscard]] const Shape& shape() const { return variable_ ? variable_->shape() : tensor_.shape(); }
   [[nodiscard]] bool is_variable() const { return variable_.has_value(); }
+  [[nodiscard]] const std::optional<Variable>& variable() const { return variable_; }
   void assign(const Tensor& value);
 
  protected:
@@ -44,6 +45,7 @@ class Array {
 class VariableArray : public Array {
  public:
   explicit VariableArray(const Tensor& initial) : Array(Variable(initial)) {}
+  explicit VariableArray(Variable shared) : Array(std::move(shared)) {}
 };
 
 // Null if it is no Array.

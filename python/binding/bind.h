@@ -11,6 +11,7 @@ void bind_random(nb::module_ module);
 void bind_export(nb::module_& module);
 void bind_quantized(nb::module_& module);
 void bind_nn(nb::module_ module);
+void bind_modules(nb::module_ module);
 void bind_transforms(nb::module_& module, nb::class_<Array>& array);
 
 }  // namespace tenweld::python

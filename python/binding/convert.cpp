@@ -141,6 +141,12 @@ void require_value(const Tensor& x, const char* use) {
       use));
 }
 
+PerAxis per_axis(const Shape& sizes) {
+  std::vector<std::int64_t> values;
+  for (const Dim& size : sizes) values.push_back(size.value());
+  return values;
+}
+
 int position_of(const char* what, std::string_view given, std::initializer_list<std::string_view> names) {
   const auto* found = std::ranges::find(names, given);
   if (found != names.end()) return static_cast<int>(found - names.begin());

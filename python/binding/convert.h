@@ -38,6 +38,8 @@ Tensor snapshot(const Tensor& x);
 // Throws TypeError, which names `use`, if x has no value yet.
 void require_value(const Tensor& x, const char* use);
 
+PerAxis per_axis(const Shape& sizes);
+
 // The position of `given` among the names. Throws ValueError, which names `what`, if it is none of them.
 int position_of(const char* what, std::string_view given, std::initializer_list<std::string_view> names);
 template <typename Enum>
@@ -115,7 +117,7 @@ void def(Scope& scope, const char* name, Function function, const Extra&... extr
 
 TENWELD_CASTER(tenweld::Tensor, "tenweld._types.ArrayLike", "tenweld._core.Array");
 TENWELD_CASTER(tenweld::DType, "tenweld._types.DTypeLike", "tenweld._core.DType");
-TENWELD_CASTER(tenweld::Dim, "typing.SupportsIndex", "int");
+TENWELD_CASTER(tenweld::Dim, "typing.SupportsIndex | tenweld._core.Dim", "int");
 TENWELD_CASTER(tenweld::Shape, "tenweld._types.ShapeLike", "tuple[int, ...]");
 TENWELD_CASTER(tenweld::Axes, "tenweld._types.ShapeLike", "tuple[int, ...]");
 TENWELD_CASTER(tenweld::Subscripts, "object", "object");

@@ -102,6 +102,7 @@ NB_MODULE(_core, module) {
   bind_quantized(module);
   bind_random(module.def_submodule("_random"));
   bind_nn(module.def_submodule("_nn"));
+  bind_modules(module.attr("_nn"));
   // Functions pickle by name. Their type is this module's own, as it has its own nanobind domain.
   nb::module_::import_("copyreg").attr("pickle")(
       module.attr("exp").type(), nb::module_::import_("operator").attr("attrgetter")("__name__"));

@@ -15,12 +15,6 @@ auto generator_arg() { return "generator"_a = nb::none(); }
 auto weight_arg() { return "weight"_a = nb::none(); }
 auto bias_arg() { return "bias"_a = nb::none(); }
 
-PerAxis per_axis(const Shape& sizes) {
-  std::vector<std::int64_t> values;
-  for (const Dim& size : sizes) values.push_back(size.value());
-  return values;
-}
-
 void bind_activations(nb::module_& m) {
   for (const auto& [name, op] : Table<Tensor(const Tensor&)>{
            NAMED(relu), NAMED(relu6), NAMED(selu), NAMED(sigmoid), NAMED(log_sigmoid), NAMED(silu),

@@ -1,5 +1,6 @@
 // What `jit` and `grad` stand on.
 #include <fmt/core.h>
+#include <nanobind/stl/pair.h>
 #include <tenweld/creation.h>
 #include <tenweld/error.h>
 #include <tenweld/grad.h>
@@ -416,6 +417,26 @@ void bind_gradients(nb::module_& m) {
     result.grad.insert(result.grad.begin(), result.value);
     return result.grad;
   });
+  def(m, "_value_and_grad_of_variables",
+      [](const nb::callable& loss, const std::vector<VariableArray*>& arrays) {
+        std::vector<Variable> variables;
+        for (const VariableArray* array : arrays) variables.push_back(array->variable().value());
+        const auto result = value_and_grad([&] { return from_python(loss)({}).front(); }, variables);
+        return std::pair(result.value, result.grad);
+      });
+  nb::class_<Vjp>(m, "_Vjp")
+      .def("__init__",
+           [](Vjp* self, const nb::callable& function, const std::vector<Tensor>& inputs) {
+             const TensorFunction traced = [&](const std::vector<Tensor>& own) {
+               const nb::gil_scoped_acquire gil;
+               return nb::cast<std::vector<Tensor>>(function(own));
+             };
+             new (self) Vjp(unlocked([&] { return vjp(traced, inputs); }));
+           })
+      .def_prop_ro("outputs", [](const Vjp& self) { return self.outputs; })
+      .def("pullback", [](const Vjp& self, const std::vector<Tensor>& cotangents) {
+        return unlocked([&] { return self.pullback(cotangents); });
+      });
 }
 
 }  // namespace

@@ -15,6 +15,7 @@ from ._files import load as load
 from ._files import save as save
 from ._grad import grad as grad
 from ._grad import value_and_grad as value_and_grad
+from ._grad import vjp as vjp
 from ._jit import Jitted as Jitted
 from ._jit import configure as configure
 from ._jit import eval as eval

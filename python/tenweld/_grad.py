@@ -69,3 +69,21 @@ def value_and_grad(
 ) -> Callable[..., Any]:
     """As `grad`, but the result is `(what the function gives, gradient)`."""
     return _Gradient(function, argnums, has_aux, with_value=True)
+
+
+def vjp(function: Callable[..., Any], *inputs: Any) -> tuple[Any, Callable[[Any], tuple[Any, ...]]]:
+    """What the function gives, and a pullback from cotangents in that form to one gradient for each input."""
+    leaves, input_tree = _core._flatten(inputs, everything=True)
+    output_trees = []
+
+    def flat(own: list[_core.Array]) -> list[_core.Array]:
+        outputs, tree = _core._flatten(function(*input_tree.rebuild(own)), everything=True)
+        output_trees.append(tree)
+        return [_core.asarray(each) for each in outputs]
+
+    recorded = _core._Vjp(flat, leaves)
+
+    def pullback(cotangents: Any) -> tuple[Any, ...]:
+        return tuple(input_tree.rebuild(recorded.pullback(_core._flatten(cotangents, everything=True)[0])))
+
+    return output_trees[0].rebuild(recorded.outputs), pullback

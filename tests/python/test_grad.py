@@ -51,3 +51,82 @@ def test_refusals():
         tw.grad(tw.sum, argnums=1)(x)
     with pytest.raises(TypeError, match="has_aux"):
         tw.grad(lambda x: (x.sum(), x))(x)
+
+
+def test_vjp_takes_and_gives_trees():
+    x, w, cotangent = floats(4, 3), floats(3, seed=1), floats(4, seed=2)
+
+    def run(x, w, cotangent):
+        outputs, pullback = tw.vjp(lambda x, rest: {"y": x @ rest["w"], "z": tw.sum(x)}, x, {"w": w})
+        return outputs, pullback({"y": cotangent, "z": 2.0})
+
+    for each in [run, tw.jit(run)]:
+        outputs, (by_x, by_rest) = each(x, w, cotangent)
+        assert_close(outputs["y"], x @ w)
+        assert_close(by_x, np.outer(cotangent, w) + 2)
+        assert_close(by_rest["w"], cotangent @ x)
+    with pytest.raises(TypeError, match="1 cotangents for 2 outputs"):
+        tw.vjp(lambda x: (x, x), x)[1](x)
+
+
+class Network(tw.nn.Module):
+    def __init__(self):
+        self.blocks = [tw.nn.Conv(1, 2, (3,), padding=1), {"norm": tw.nn.BatchNorm(2)}]
+        self.noise = tw.nn.Dropout(0.25)
+        self.head = tw.nn.Linear(5, 3, bias=False)
+        self.tied = self.head.weight
+        self.gain = tw.Variable(tw.ones(3))
+        self.calls = tw.nn.Buffer(tw.zeros(()))
+        self.itself = self
+
+    def __call__(self, x):
+        self.calls.assign(self.calls + 1)
+        x = self.blocks[1]["norm"](self.blocks[0](x), training=True)
+        return tw.sum((self.head(self.noise(x, training=True)) * self.gain - 1) ** 2)
+
+
+def test_a_modules_members_are_its_attributes():
+    model = Network()
+    trained = [
+        "blocks.0.weight",
+        "blocks.0.bias",
+        "blocks.1.norm.weight",
+        "blocks.1.norm.bias",
+        "head.weight",
+        "gain",
+    ]
+    assert [name for name, _ in model.named_parameters()] == trained
+    kept = {"blocks.1.norm.running_mean", "blocks.1.norm.running_var", "noise.generator", "calls"}
+    assert set(model.state()) == kept | set(trained)
+    model.parameters()[4].assign(7)
+    assert_close(model.tied, np.full((3, 5), 7))
+
+
+def test_sgd_takes_the_step_of_its_formula():
+    layer, x = tw.nn.Linear(3, 1), floats(4, 3)
+    before, optimizer = np.array(layer.weight), tw.nn.Sgd(layer, momentum=0.5)
+    for _ in range(2):
+        optimizer.step(tw.nn.value_and_grad(layer, lambda x: tw.sum(layer(x)))(x)[1], 0.1)
+    assert_close(layer.weight, before - 0.1 * 2.5 * x.sum(0))
+
+
+def test_a_resumed_run_has_the_same_bits(tmp_path):
+    def start():
+        model = Network()
+        optimizer = tw.nn.AdamW(model)
+
+        @tw.jit
+        def step(x, rate):
+            loss, gradients = tw.nn.value_and_grad(model, model)(x)
+            optimizer.step(tw.nn.clip_grad_norm(gradients, 1.0), rate)
+            return loss
+
+        return optimizer, lambda: [step(floats(8, 1, 5), 0.05).item() for _ in range(10)]
+
+    optimizer, advance = start()
+    first = advance()
+    tw.save(tmp_path / "run.safetensors", optimizer.state())
+    resumed, advance_resumed = start()
+    resumed.load_state(tw.load(tmp_path / "run.safetensors"))
+    second = advance()
+    assert advance_resumed() == second and sum(second) < sum(first)

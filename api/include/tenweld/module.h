@@ -41,7 +41,7 @@ class Module {
     return module;
   }
 
- private:
+  // For members that exist already.
   struct Member {
     std::string name;
     std::optional<Variable> variable;
@@ -54,6 +54,7 @@ class Module {
   void add(Member member);
   void adopt(const std::string& name, const Module& module);
 
+ private:
   std::vector<Member> members_;
 };
 
