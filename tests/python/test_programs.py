@@ -67,6 +67,6 @@ except Exception as error: print(error)
 def test_the_stubs_name_everything():
     package = Path(tw.__file__).parent
     assert (package / "py.typed").exists()
-    for module, file in [(tw._core, "__init__.pyi"), (tw.nn, "_nn.pyi"), (tw.random, "_random.pyi")]:
+    for module, file in [(tw._core, "__init__.pyi"), (tw._core._nn, "_nn.pyi"), (tw.random, "_random.pyi")]:
         words = set(re.findall(r"\w+", (package / "_core" / file).read_text()))
         assert {name for name in dir(module) if not name.startswith("_")} <= words
