@@ -3,7 +3,8 @@
 //   node      how many operands  its shape and its attributes as dims, and its operands' ids
 //   strides   the input's slot   the strides as dims
 //   donation  the input's slot   the output
-//   output    the node's id      the order of its axes in memory, if not row-major, as dims
+//   output    the node's id
+//   order     the output         its axes, from outermost in memory to innermost, as dims
 // Dims are a word with two bits for each one's Form, and then the values of the fixed ones.
 #include "api/core/capture.h"
 
@@ -12,7 +13,7 @@
 namespace tenweld::detail {
 namespace {
 
-enum class Record : std::uint8_t { node, strides, donation, output };
+enum class Record : std::uint8_t { node, strides, donation, output, order };
 enum class Form : std::uint8_t { fixed, size, symbolic };
 
 struct Header {
@@ -76,7 +77,7 @@ class Reader {
 
 }  // namespace
 
-Capture::Capture(const Walk& walk, std::span<const Tensor> outputs, std::span<const Sizes> orders) {
+Capture::Capture(const Walk& walk, std::span<const Tensor> outputs) {
   const std::size_t count = walk.order().size();
   words.reserve(6 * count);
   sizes.reserve(3 * count);
@@ -88,12 +89,8 @@ Capture::Capture(const Walk& walk, std::span<const Tensor> outputs, std::span<co
     ids[node.position] = node.is_alias() ? ids[node_of(node.operands.front()).position] : next_id++;
     if (!node.is_alias()) put_node(*tensor, ids);
   }
-  for (std::size_t at = 0; at < outputs.size(); ++at) {
-    const Shape order = orders.empty() ? Shape() : Shape(orders[at].begin(), orders[at].end());
-    words.insert(words.end(),
-                 {word({.record = Record::output, .rank = static_cast<std::uint8_t>(order.size())}),
-                  ids[node_of(outputs[at]).position]});
-    put_dims(order, fixed_attributes(Op::permute));
+  for (const Tensor& output : outputs) {
+    words.insert(words.end(), {word({Record::output}), ids[node_of(output).position]});
   }
 }
 
@@ -147,6 +144,13 @@ void Capture::set_strides(int slot, const Shape& strides) {
   put_dims(strides, equal_to(strides, 0) | equal_to(strides, 1));
 }
 
+void Capture::set_order(int output, const Sizes& order) {
+  if (order.empty()) return;
+  words.insert(words.end(),
+               {word({.record = Record::order, .rank = static_cast<std::uint8_t>(order.size())}), output});
+  put_dims(Shape(order.begin(), order.end()), fixed_attributes(Op::permute));
+}
+
 void Capture::donate(int slot, int output) {
   words.insert(words.end(), {word({Record::donation}), slot, output});
 }
@@ -177,8 +181,9 @@ ir::Graph Capture::to_graph(std::span<const ir::Index> size_expressions,
       case Record::donation: graph.inputs[number].donated_to = static_cast<int>(reader.word()); break;
       case Record::output:
         graph.outputs.push_back(number);
-        orders.push_back(reader.dims(header.rank));
+        orders.emplace_back();
         break;
+      case Record::order: orders[number] = reader.dims(header.rank); break;
     }
   }
 

@@ -13,10 +13,11 @@ struct Capture {
     bool constant = false;
   };
 
-  // An output with an entry in `orders` is written with its axes permuted so.
-  Capture(const Walk& walk, std::span<const Tensor> outputs, std::span<const Sizes> orders = {});
+  Capture(const Walk& walk, std::span<const Tensor> outputs);
 
   void set_strides(int slot, const Shape& strides);
+  // The output is written with its axes permuted so. An empty order leaves it row-major.
+  void set_order(int output, const Sizes& order);
   void donate(int slot, int output);
 
   // `size_expressions` stands for `sizes`. A scalar that `is_parameter` is the parameter of its position.

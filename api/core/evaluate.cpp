@@ -36,7 +36,8 @@ class Evaluation {
     choose_outputs(walk, roots);
     const std::vector<const Node*> donors = choose_donors(walk);
     if (layout == Layout::as_operands) orders_ = memory_orders(walk, outputs_);
-    capture_.emplace(walk, outputs_, orders_);
+    capture_.emplace(walk, outputs_);
+    for (int at = 0; at < std::ssize(orders_); ++at) capture_->set_order(at, orders_[at]);
     for (int slot = 0; slot < std::ssize(capture_->inputs) && !donors.empty(); ++slot) {
       const auto donor = std::ranges::find(donors, &node_of(capture_->inputs[slot].tensor));
       if (donor != donors.end()) capture_->donate(slot, static_cast<int>(donor - donors.begin()));

@@ -85,12 +85,37 @@ std::vector<Sizes> memory_orders(const Walk& walk, std::span<const Tensor> outpu
   return orders;
 }
 
+std::vector<InputSet> followed_inputs(const Walk& walk, std::span<const Tensor> outputs,
+                                      std::span<const Tensor> inputs) {
+  std::vector<InputSet> known(walk.order().size());
+  for (std::size_t at = 0; at < std::min(inputs.size(), InputSet().size()); ++at) {
+    if (node_of(inputs[at]).op == Op::input) known[node_of(inputs[at]).position].set(at);
+  }
+  for (const Tensor* tensor : walk.order()) {
+    const Node& node = node_of(*tensor);
+    if (node.is_evaluated() || !ir::is_elementwise(node.op)) continue;
+    for (const Tensor& operand : node.operands) {
+      if (operand.shape() == node.shape) known[node.position] |= known[node_of(operand).position];
+    }
+  }
+  std::vector<InputSet> followed;
+  for (const Tensor& output : outputs) followed.push_back(known[node_of(output).position]);
+  return followed;
+}
+
 Sizes strides_in_order(const Shape& shape, const Sizes& order) {
   Sizes strides(order.size());
   std::int64_t inner = 1;
-  for (std::size_t at = order.size(); at-- > 0;)
-    strides[order[at]] = std::exchange(inner, inner * shape[order[at]].value());
-  return canonical_strides(to_sizes(shape), strides);
+  bool is_row_major = true;
+  std::int64_t inner_axis = max_rank;
+  for (std::size_t at = order.size(); at-- > 0;) {
+    const std::int64_t extent = shape[order[at]].value();
+    if (extent == 1) continue;
+    strides[order[at]] = std::exchange(inner, inner * extent);
+    is_row_major = is_row_major && order[at] < std::exchange(inner_axis, order[at]);
+  }
+  if (is_row_major || inner == 0) strides.clear();
+  return strides;
 }
 
 }  // namespace tenweld::detail

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <bitset>
+
 #include "api/core/walk.h"
 
 namespace tenweld::detail {
@@ -9,7 +11,13 @@ namespace tenweld::detail {
 // list is empty if it is row-major, and the whole result may be if all are.
 std::vector<Sizes> memory_orders(const Walk& walk, std::span<const Tensor> outputs);
 
-// The strides of dense elements whose axes lie in that order.
+// For each output, the traced inputs of its own shape that it is an elementwise function of. Only the first
+// 64 count.
+using InputSet = std::bitset<64>;
+std::vector<InputSet> followed_inputs(const Walk& walk, std::span<const Tensor> outputs,
+                                      std::span<const Tensor> inputs);
+
+// The canonical strides of dense elements whose axes lie in that order.
 Sizes strides_in_order(const Shape& shape, const Sizes& order);
 
 }  // namespace tenweld::detail

@@ -61,7 +61,7 @@ void evaluate_arguments(std::span<const Argument> arguments) {
 
 class Call {
  public:
-  Call(const CompiledProgram& program, std::span<const Argument> arguments)
+  Call(const CompiledProgram& program, std::span<const Argument> arguments, Layout results)
       : function_(program.function()),
         arguments_(arguments),
         variant_(&program.row_major()),
@@ -73,7 +73,7 @@ class Call {
     evaluate_arguments(arguments);
     function_.signature.bind(arguments, values_);
     for (const auto& use : function_.index_arguments) check_indices(use);
-    if (!place_arguments()) place_strided_arguments(program);
+    if (!place_arguments()) place_strided_arguments(program, results);
     for (const auto& [slot, constant] : variant_->passed_constants)
       inputs_[slot] = node_of(constant).storage.data;
   }
@@ -82,6 +82,8 @@ class Call {
     const DType dtype = function_.results[at].dtype;
     Shape shape = result_shape(at);
     Storage storage = Storage::allocate(shape, dtype);
+    if (!variant_->result_orders.empty())
+      storage.strides = strides_in_order(shape, variant_->result_orders[at]);
     outputs_[at] = storage.data;
     return make_evaluated(dtype, std::move(shape), std::move(storage));
   }
@@ -157,7 +159,7 @@ class Call {
         row_major = row_major && node_of(**tensor).storage.strides.empty();
       } else if (const auto* view = std::get_if<View>(&arguments_[at])) {
         address = view->data;
-        row_major = row_major && canonical_strides(view->shape, view->strides).empty();
+        row_major = row_major && view->strides.empty();
       } else {
         numbers_[at] = convert(number_of(arguments_[at]), spec.dtype).bits;
         address = &numbers_[at];
@@ -166,25 +168,28 @@ class Call {
     return row_major;
   }
 
-  void place_strided_arguments(const CompiledProgram& program) {
-    CompiledProgram::StridePattern pattern;
+  void place_strided_arguments(const CompiledProgram& program, Layout results) {
+    const InlineArray<Arrangement> arrangements(arguments_.size());
+    bool needs_variant = false;
     for (std::size_t at = 0; at < arguments_.size(); ++at) {
+      arrangements[at] = {};
       if (std::holds_alternative<Scalar>(arguments_[at])) continue;
       const Described argument(arguments_[at]);
-      Sizes strides = canonical_strides(argument.view.shape, argument.view.strides);
-      if (strides.empty()) continue;
-      const int slot = function_.arguments[at];
+      const Arrangement arrangement = Arrangement::of(argument.view);
+      if (arrangement.form == Arrangement::Form::row_major) continue;
       if (!program.has_strided_variants()) {
-        inputs_[slot] = node_of(copies_.emplace_back(tensor(argument.view))).storage.data;
+        inputs_[function_.arguments[at]] = node_of(copies_.emplace_back(tensor(argument.view))).storage.data;
         continue;
       }
-      for (std::int64_t& stride : strides) {
-        if (stride != 0 && stride != 1)
-          stride_symbols_.push_back(std::exchange(stride, CompiledProgram::any_stride));
+      arrangements[at] = arrangement;
+      needs_variant = true;
+      if (arrangement.form != Arrangement::Form::strided) continue;
+      for (std::size_t axis = 0; axis < argument.view.shape.size(); ++axis) {
+        if (arrangement.axes[axis] == Arrangement::any_stride)
+          stride_symbols_.push_back(argument.view.strides[axis]);
       }
-      pattern[slot] = std::move(strides);
     }
-    if (!pattern.empty()) variant_ = &program.strided(pattern);
+    if (needs_variant) variant_ = &program.strided(arrangements, results);
   }
 
   void evaluate_variables() const {
@@ -293,7 +298,7 @@ using namespace detail;
 void Program::call(std::span<const Argument> arguments, std::span<Tensor> results) const try {
   const CompiledProgram& program = compiled_of(*this);
   require_places(program, results);
-  Call call(program, arguments);
+  Call call(program, arguments, Layout::as_operands);
   if (results.size() == 1) {
     Tensor result = call.allocate_result(0);
     call.run();
@@ -319,7 +324,7 @@ std::vector<Tensor> Program::call(std::span<const Tensor> arguments) const {
 void Program::call_into(std::span<const Argument> arguments, std::span<Tensor> results) const try {
   const CompiledProgram& program = compiled_of(*this);
   require_places(program, results);
-  Call call(program, arguments);
+  Call call(program, arguments, Layout::row_major);
   std::vector<Tensor> made(results.size());
   std::vector<std::span<const std::byte>> written;
   for (std::size_t at = 0; at < made.size(); ++at) {
@@ -347,7 +352,7 @@ void Program::call_into(std::span<const Argument> arguments, std::span<Tensor> r
 }
 
 std::vector<double> Program::profile(std::span<const Argument> arguments) const try {
-  Call call(compiled_of(*this), arguments);
+  Call call(compiled_of(*this), arguments, Layout::as_operands);
   std::vector<Tensor> results(outputs().size());
   for (std::size_t at = 0; at < results.size(); ++at) results[at] = call.allocate_result(at);
   std::vector<double> seconds;

@@ -7,6 +7,8 @@ namespace tenweld {
 namespace detail {
 namespace {
 
+using Form = Arrangement::Form;
+
 constexpr std::int64_t most_constant_bytes_kept = 1 << 20;
 
 // The same symbols for every program, so that those of one family have equal strided variants.
@@ -19,6 +21,37 @@ ir::Symbol stride_symbol(std::size_t number) {
         ir::make_symbol(fmt::format("stride{}", symbols->size()), {-ir::largest_extent, ir::largest_extent}));
   }
   return (*symbols)[number];
+}
+
+// Each `any_stride` adds a symbol.
+Shape strides_of(const Arrangement& arrangement, const Shape& shape, std::vector<ir::Symbol>& symbols) {
+  const std::span axes = std::span(arrangement.axes).first(shape.size());
+  Shape strides(axes.begin(), axes.end());
+  if (arrangement.form == Form::permuted) {
+    Dim block = 1;
+    for (std::size_t place = axes.size(); place-- > 0;) {
+      strides[axes[place]] = block;
+      block = block * shape[axes[place]];
+    }
+    return strides;
+  }
+  for (Dim& stride : strides) {
+    if (stride != Arrangement::any_stride) continue;
+    symbols.push_back(stride_symbol(symbols.size()));
+    stride = from_ir(ir::Index(symbols.back()));
+  }
+  return strides;
+}
+
+// None unless the chosen arguments are all permuted alike.
+Sizes shared_order(std::span<const Arrangement> arguments, const InputSet& chosen, std::size_t rank) {
+  const Arrangement* shared = nullptr;
+  for (std::size_t at = 0; at < std::min(arguments.size(), chosen.size()); ++at) {
+    if (!chosen[at]) continue;
+    if (arguments[at].form != Form::permuted || (shared != nullptr && *shared != arguments[at])) return {};
+    shared = &arguments[at];
+  }
+  return shared == nullptr ? Sizes() : Sizes(shared->axes.begin(), shared->axes.begin() + rank);
 }
 
 InspectedGraph inspect(const Capture& capture) {
@@ -73,20 +106,38 @@ CompiledProgram::Variant CompiledProgram::compile(const Capture& capture) const 
   return variant;
 }
 
-const CompiledProgram::Variant& CompiledProgram::strided(const StridePattern& pattern) const {
-  const runtime::ForkSafeLock lock(mutex_);
-  if (const auto found = strided_.find(pattern); found != strided_.end()) return found->second;
+CompiledProgram::Variant CompiledProgram::compile(std::span<const Arrangement> arguments,
+                                                  Layout results) const {
   Capture capture = function_.capture;
-  for (const auto& [slot, kinds] : pattern) {
-    Shape strides(kinds.begin(), kinds.end());
-    for (Dim& stride : strides) {
-      if (stride != any_stride) continue;
-      capture.symbols.push_back(stride_symbol(capture.symbols.size()));
-      stride = from_ir(ir::Index(capture.symbols.back()));
-    }
-    capture.set_strides(slot, strides);
+  for (std::size_t at = 0; at < arguments.size(); ++at) {
+    if (arguments[at].form == Form::row_major) continue;
+    capture.set_strides(function_.arguments[at],
+                        strides_of(arguments[at], function_.signature.specs()[at].shape, capture.symbols));
   }
-  return strided_.emplace(pattern, compile(capture)).first->second;
+  std::vector<Sizes> orders;
+  for (int at = 0; at < std::ssize(function_.results) && results == Layout::as_operands; ++at) {
+    orders.push_back(
+        shared_order(arguments, function_.result_follows[at], function_.results[at].shape.size()));
+    capture.set_order(at, orders.back());
+  }
+  Variant variant = compile(capture);
+  variant.result_orders = std::move(orders);
+  return variant;
+}
+
+const CompiledProgram::Variant& CompiledProgram::strided(std::span<const Arrangement> arguments,
+                                                         Layout results) const {
+  const auto matches = [&](const StridedVariant& known) {
+    return known.results == results && std::ranges::equal(known.arguments, arguments);
+  };
+  if (const StridedVariant* latest = latest_; latest != nullptr && matches(*latest)) return latest->variant;
+  const runtime::ForkSafeLock lock(mutex_);
+  auto found = std::ranges::find_if(strided_, matches);
+  if (found == strided_.end())
+    found =
+        strided_.insert(found, {{arguments.begin(), arguments.end()}, results, compile(arguments, results)});
+  latest_ = &*found;
+  return found->variant;
 }
 
 const CompiledProgram& compiled_of(const Program& program) {

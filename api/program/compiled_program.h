@@ -1,14 +1,17 @@
 #pragma once
 
-#include <map>
+#include <atomic>
+#include <list>
 
+#include "api/core/evaluate.h"
 #include "api/core/program_cache.h"
+#include "api/program/arrangement.h"
 #include "api/program/traced_function.h"
 
 namespace tenweld::detail {
 
 // A traced function with its machine code: one Variant for row-major arguments, and one for each other
-// pattern of strides that it has been called with.
+// arrangement of them that it has been called with.
 class CompiledProgram {
  public:
   struct Variant {
@@ -16,10 +19,8 @@ class CompiledProgram {
     Sizes pattern_symbols;
     // The captured Tensors that the code takes as arguments, with their slots.
     std::vector<std::pair<int, Tensor>> passed_constants;
+    std::vector<Sizes> result_orders;  // as `memory_orders` gives them
   };
-  // By slot. A stride is 0, 1 or `any_stride`.
-  using StridePattern = std::map<int, Sizes>;
-  static constexpr std::int64_t any_stride = 2;
 
   CompiledProgram(TracedFunction function, const Options& options, std::shared_ptr<ProgramCache> cache);
 
@@ -32,12 +33,19 @@ class CompiledProgram {
   // ones are not kept beside their packed form.
   [[nodiscard]] bool has_strided_variants() const { return has_strided_variants_; }
   // Its code takes each `any_stride` as a symbol, after the function's own.
-  [[nodiscard]] const Variant& strided(const StridePattern& pattern) const;
+  [[nodiscard]] const Variant& strided(std::span<const Arrangement> arguments, Layout results) const;
   // By slot, the captured Tensors; nothing if they were large and their owners have dropped one.
   [[nodiscard]] std::optional<std::vector<Tensor>> captured_inputs() const;
 
  private:
+  struct StridedVariant {
+    std::vector<Arrangement> arguments;
+    Layout results;
+    Variant variant;
+  };
+
   [[nodiscard]] Variant compile(const Capture& capture) const;
+  [[nodiscard]] Variant compile(std::span<const Arrangement> arguments, Layout results) const;
 
   TracedFunction function_;
   std::shared_ptr<const Options> options_;
@@ -46,7 +54,8 @@ class CompiledProgram {
   bool has_strided_variants_ = true;
   std::vector<std::weak_ptr<Node>> inputs_;
   mutable std::mutex mutex_;
-  mutable std::map<StridePattern, Variant> strided_;
+  mutable std::list<StridedVariant> strided_;
+  mutable std::atomic<const StridedVariant*> latest_ = nullptr;  // found without the lock
 };
 
 const CompiledProgram& compiled_of(const Program& program);

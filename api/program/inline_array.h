@@ -6,7 +6,7 @@
 
 namespace tenweld::detail {
 
-// Uninitialised numbers or pointers, on the stack if they are few, so that a small call allocates nothing.
+// Uninitialised plain values, on the stack if they are few, so that a small call allocates nothing.
 template <typename T>
 class InlineArray : public std::span<T> {
  public:

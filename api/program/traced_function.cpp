@@ -51,7 +51,8 @@ void evaluate_captured(std::span<const Tensor> outputs) {
   evaluate(captured);
 }
 
-Capture capture_graph(const Recording& recording, const std::vector<Tensor>& outputs) {
+TracedFunction capture_graph(Signature signature, const Recording& recording,
+                             const std::vector<Tensor>& outputs) {
   evaluate_captured(outputs);
   // Arguments come first, so that they take the first slots, in order.
   std::vector<Tensor> roots;
@@ -60,7 +61,10 @@ Capture capture_graph(const Recording& recording, const std::vector<Tensor>& out
   }
   roots.insert(roots.end(), outputs.begin(), outputs.end());
   const GraphLock lock;
-  return {Walk(lock, roots), outputs};
+  const Walk walk(lock, roots);
+  return {.signature = std::move(signature),
+          .capture = {walk, outputs},
+          .result_follows = followed_inputs(walk, recording.results, recording.placeholders)};
 }
 
 // The slots and scalars of a capture's placeholders. Each is taken once; one that is left is a stranger.
@@ -145,7 +149,7 @@ TracedFunction trace_function(const TensorFunction& function, const std::vector<
   for (const VariableUse& use : recording.variables) {
     if (use.after.has_value()) outputs.push_back(use.after);
   }
-  TracedFunction traced{std::move(signature), capture_graph(recording, outputs)};
+  TracedFunction traced = capture_graph(std::move(signature), recording, outputs);
   traced.capture.symbols = traced.signature.symbols();
   for (const Dim& dim : traced.capture.symbolic) traced.signature.require_known(dim);
   for (Condition& condition : recording.conditions) traced.signature.require(std::move(condition));

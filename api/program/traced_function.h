@@ -1,6 +1,7 @@
 #pragma once
 
 #include "api/core/capture.h"
+#include "api/core/memory_order.h"
 #include "api/core/trace.h"
 #include "api/program/signature.h"
 
@@ -33,6 +34,7 @@ struct TracedFunction {
   std::vector<int> arguments;  // for each, its slot if it is a tensor, or its position among the scalars
   std::vector<Spec> results;
   std::vector<std::vector<int>> result_extents;  // places in the Signature; none for a constant shape
+  std::vector<InputSet> result_follows;          // the arguments whose order of axes it may take
   std::vector<BoundVariable> variables;          // in the order that they are locked
   std::vector<BoundDraw> draws;
   std::vector<IndexArgument> index_arguments;  // only if it assigns a Variable

@@ -88,6 +88,34 @@ TEST(Compile, ArgumentsMayAliasBeStridedOrBeUnaligned) {
   EXPECT_THAT(values(held), Near({0, 11, 22, 33}));
 }
 
+TEST(Compile, AnElementwiseResultKeepsTheAxisOrderOfItsArguments) {
+  using Strides = std::vector<std::int64_t>;
+  const Spec spec{f32, {Dim{"a"}, Dim{"b"}, Dim{"c"}}};
+  const auto f = compile(
+      [](const Tensor& x, const Tensor& y) { return std::tuple{x + y[0], x - y, sum(x, 0)}; }, spec, spec);
+  for (const Shape& stored : {Shape{2, 3, 4}, {3, 3, 3}, {5, 1, 2}, {1, 4, 1}, {2, 3, 0}}) {
+    for (std::vector<int> order{0, 1, 2}; std::ranges::next_permutation(order).found;) {
+      const Tensor x = permute_dims(counting(stored), order);
+      if (x.shape(0) == 0) continue;
+      const Tensor y = tensor(x.to_vector<float>(), x.shape());
+      const auto [shifted, difference, total] = f(x, y);
+      const auto [expected_shifted, expected_difference, expected_total] = f(y, y);
+      EXPECT_EQ(shifted.memory().strides, x.memory().strides);
+      EXPECT_EQ(difference.memory().strides, y.memory().strides);
+      EXPECT_EQ(values(shifted), values(expected_shifted));
+      EXPECT_EQ(values(difference), values(expected_difference));
+      EXPECT_EQ(values(total), values(expected_total));
+    }
+  }
+
+  const Function negated = compile([](const Tensor& x) { return -x; }, Spec{f32, {3, 2}});
+  const Tensor x = transpose(counting({2, 3}));
+  EXPECT_EQ(negated(x).memory().strides, (Strides{1, 3}));
+  std::vector<float> memory(6);
+  negated.into(borrow(memory.data(), {3, 2}), x);
+  EXPECT_THAT(memory, testing::ElementsAre(0, -3, -1, -4, -2, -5));
+}
+
 TEST(Compile, LargeCapturedTensorsServeStridedArgumentsToo) {
   const Tensor weights = counting({2, 1 << 18});
   const Function f = compile([&](const Tensor& x) { return matmul(x, weights); }, Spec{f32, {2, 2}});
