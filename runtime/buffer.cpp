@@ -1,8 +1,12 @@
 #include "runtime/buffer.h"
 
+#include <fmt/core.h>
+#include <sys/mman.h>
+
 #include <new>
 
 #include "ir/plan.h"
+#include "runtime/error.h"
 #include "runtime/heap.h"
 
 namespace tenweld::runtime {
@@ -32,13 +36,22 @@ Buffer Buffer::allocate(std::int64_t bytes) {
   return buffer;
 }
 
+Buffer Buffer::reserve(std::int64_t bytes) {
+  const std::size_t length = std::max<std::int64_t>(bytes, 1);
+  void* const data =
+      mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (data == MAP_FAILED) throw MemoryError(fmt::format("can't reserve {} bytes of address space", bytes));
+  madvise(data, length, MADV_NOHUGEPAGE);
+  return wrap(data, bytes, Kind::owned, {data, [length](void* start) { munmap(start, length); }});
+}
+
 Buffer Buffer::wrap(const void* data, std::int64_t bytes, Kind kind, std::shared_ptr<const void> owner) {
   auto* start = static_cast<std::byte*>(const_cast<void*>(data));
   return Buffer(new (::operator new(sizeof(Header))) Header{start, bytes, kind, std::move(owner)});
 }
 
 void Buffer::destroy(Header* header) noexcept {
-  if (header->kind == Kind::owned && !is_small(header->size))
+  if (header->kind == Kind::owned && !header->owner && !is_small(header->size))
     Heap::global().release(header->data, header->size);
   header->~Header();
   ::operator delete(header);

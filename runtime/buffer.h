@@ -19,6 +19,8 @@ class Buffer {
 
   // Uninitialised and 64-byte aligned. Throws MemoryError, with the figure, if it can't fit.
   static Buffer allocate(std::int64_t bytes);
+  // Zeros, on small pages that take memory only once they are written.
+  static Buffer reserve(std::int64_t bytes);
   // `kind` is borrowed or frozen. `owner`, which may be null, is dropped with the last handle.
   static Buffer wrap(const void* data, std::int64_t bytes, Kind kind, std::shared_ptr<const void> owner);
 

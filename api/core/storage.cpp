@@ -17,14 +17,15 @@ Sizes strides_of(const View& view) {
 
 }  // namespace
 
-Storage Storage::allocate(const Shape& shape, DType dtype) try {
+Storage Storage::allocate(const Shape& shape, DType dtype,
+                          runtime::Buffer (*source)(std::int64_t bytes)) try {
   std::int64_t bytes = ir::size_of(to_ir(dtype));
   for (const Dim& extent : shape) {
     if (__builtin_mul_overflow(bytes, extent.value(), &bytes)) {
       throw ShapeError(fmt::format("the size of the shape {} overflows 64 bits", shape));
     }
   }
-  Storage storage{runtime::Buffer::allocate(bytes)};
+  Storage storage{source(bytes)};
   storage.data = storage.buffer.data();
   return storage;
 } catch (const runtime::MemoryError& error) {

@@ -18,7 +18,8 @@ struct Storage {
   bool writable = false;      // borrowed, and `into` may write it
 
   // Uninitialised. Throws MemoryError.
-  static Storage allocate(const Shape& shape, DType dtype);
+  static Storage allocate(const Shape& shape, DType dtype,
+                          runtime::Buffer (*source)(std::int64_t bytes) = runtime::Buffer::allocate);
 
   [[nodiscard]] bool is_borrowed() const { return buffer.kind() == runtime::Buffer::Kind::borrowed; }
   // True if it may now be overwritten: it is row-major, Tenweld's own, and shared with nothing.

@@ -36,6 +36,13 @@ Variable::Variable(const Tensor& initial) : state_(std::make_shared<VariableStat
   state_->shape = initial.shape();
 }
 
+Variable Variable::reserve(const Shape& shape, DType dtype) {
+  Variable variable(zeros(shape, dtype));
+  variable.state_->value =
+      make_evaluated(dtype, shape, Storage::allocate(shape, dtype, runtime::Buffer::reserve));
+  return variable;
+}
+
 DType Variable::dtype() const { return state_->dtype; }
 const Shape& Variable::shape() const { return state_->shape; }
 

@@ -86,7 +86,7 @@ class Forward {
   // Appends x to a cache of its own, which the compiled function keeps, and gives every position so far.
   [[nodiscard]] Tensor remember(const Tensor& x) const {
     const tw::DType dtype = config_.precision == Precision::reduced ? tw::f16 : tw::f32;
-    const tw::Variable cache(tw::zeros({config_.kv_heads, config_.context, config_.head_width}, dtype));
+    const auto cache = tw::Variable::reserve({config_.kv_heads, config_.context, config_.head_width}, dtype);
     cache.assign(tw::update(cache, {tw::all, Slice{start_, start_ + count_}}, x));
     return cache.value()(tw::all, tw::newaxis, Slice{0, start_ + count_}).astype(tw::f32);
   }

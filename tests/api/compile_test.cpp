@@ -1,3 +1,4 @@
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -248,6 +249,19 @@ TEST(Variables, ARowIsWrittenInPlaceAndABadCallWritesNothing) {
   EXPECT_ERROR(IndexError, "embedding: index 3 in argument 1", write(5, tensor<std::int64_t>({3}, {})));
   EXPECT_THAT(values(write(999, 1)), Near({1007, 1008}));
   EXPECT_EQ(cache.value().memory().data, address);
+}
+
+TEST(Variables, AReservedOneTakesMemoryOnlyWhereItIsWritten) {
+  constexpr std::int64_t rows = 4096;
+  const Variable cache = Variable::reserve({rows, getpagesize()}, u8);
+  const auto write = compile([&](const Dim& row) { cache.assign(update(cache, row, 7)); }, Dim("row"),
+                             Options{.disabled_passes = {}});
+  write(5);
+  std::vector<unsigned char> is_resident(rows);
+  void* const data = const_cast<void*>(cache.value().memory().data);
+  ASSERT_EQ(mincore(data, rows * getpagesize(), is_resident.data()), 0);
+  EXPECT_EQ(std::ranges::count(is_resident, 1), 1);
+  EXPECT_THAT(values(cache.value()(Slice{4, 7}, 9)), Near({0, 7, 0}));
 }
 
 TEST(Compile, CallsComeFromThreadsPoolTasksAndChildren) {

@@ -13,6 +13,8 @@ struct VariableState;
 class Variable {
  public:
   explicit Variable(const Tensor& initial);
+  // Zeros that take memory only where they are written, for a cache that seldom fills.
+  static Variable reserve(const Shape& shape, DType dtype = f32);
 
   [[nodiscard]] DType dtype() const;
   [[nodiscard]] const Shape& shape() const;
