@@ -25,14 +25,6 @@ Interval interval_of(Kind kind, Interval a, Interval b) {
   return {std::min<std::int64_t>(quotient.low, 0), std::max<std::int64_t>(quotient.high, 0)};
 }
 
-Index make_atom(Kind kind, const Index& a, const Index& b) {
-  if (a.is_constant() && b.is_constant()) return apply(kind, a.constant(), b.constant());
-  const Interval interval = interval_of(kind, a.interval(), b.interval());
-  if (interval.low == interval.high) return interval.low;
-  return Index(std::make_shared<const AtomNode>(
-      AtomNode{kind, a, b, interval, mix(mix(static_cast<std::uint64_t>(kind), a.hash()), b.hash())}));
-}
-
 bool same(const Atom& a, const Atom& b) { return a == b || (a->hash == b->hash && Index(a) == Index(b)); }
 
 Index without_factor(Term term, std::size_t position) {
@@ -229,6 +221,14 @@ Index extremum(Kind kind, const Index& a, const Index& b) {
 }
 
 }  // namespace
+
+Index make_atom(Kind kind, const Index& a, const Index& b) {
+  if (a.is_constant() && b.is_constant()) return apply(kind, a.constant(), b.constant());
+  const Interval interval = interval_of(kind, a.interval(), b.interval());
+  if (interval.low == interval.high) return interval.low;
+  return Index(std::make_shared<const AtomNode>(
+      AtomNode{kind, a, b, interval, mix(mix(static_cast<std::uint64_t>(kind), a.hash()), b.hash())}));
+}
 
 bool provably_less_equal(const Index& a, const Index& b) {
   if (a.interval().high <= b.interval().low && !is_unbounded(a.interval().high)) return true;

@@ -17,6 +17,9 @@ constexpr std::int64_t apply(AtomNode::Kind kind, std::int64_t a, std::int64_t b
   return a / b - (remainder < 0 ? 1 : 0);
 }
 
+// With no simplification, unless its value is a constant.
+Index make_atom(AtomNode::Kind kind, const Index& a, const Index& b);
+
 constexpr bool is_unbounded(std::int64_t end) { return end == Interval{}.low || end == Interval{}.high; }
 
 constexpr std::int64_t saturating_add(std::int64_t a, std::int64_t b, std::int64_t unbounded) {

@@ -6,4 +6,6 @@ tenweld_layer(runtime USES ir)
 target_link_libraries(tenweld_runtime PRIVATE tenweld::clang Threads::Threads ${XXHASH_LIBRARY})
 # The pool's workers live as long as the process, so their code must too.
 target_link_options(tenweld PRIVATE -Wl,-z,nodelete)
+# Cached plans are keyed by it.
+target_link_options(tenweld PRIVATE -Wl,--build-id=sha1)
 set_source_files_properties(clang.cpp PROPERTIES COMPILE_DEFINITIONS TENWELD_VERSION="${PROJECT_VERSION}")

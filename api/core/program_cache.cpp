@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "api/core/plan_cache.h"
 #include "api/core/settings.h"
 #include "ir/hash.h"
 #include "runtime/float_mode.h"
@@ -50,7 +51,7 @@ Specialization specialize(const Capture& capture, std::span<const Sizes> samples
 
   const runtime::DefaultFloatMode mode;
   const auto start = std::chrono::steady_clock::now();
-  ir::Plan plan = compiler::compile(graph, compiler_settings(options));
+  ir::Plan plan = find_or_make_plan(graph, options);
   if (options.debug >= 2) {
     const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
     fmt::print(stderr, "tenweld: {} nodes to C in {:.2f} ms\n", graph.nodes().size(), time.count());

@@ -5,7 +5,9 @@
 #include <cstring>
 #include <thread>
 
+#include "api/inspect.h"
 #include "tests/api/support.h"
+#include "tests/temporary_folder.h"
 
 namespace tenweld::test {
 namespace {
@@ -184,6 +186,37 @@ TEST(Compile, AFamilySharesCodeAcrossSizesAndCaptures) {
     ASSERT_THAT(values(f(counting({rows, 2}))), Near({rows - 1.0, 1.0 * rows * rows}, 1e-2));
   }
   EXPECT_LE(compiles.count(), 3);
+}
+
+TEST(Compile, APlanComesFromTheDiskOnlyForAnEqualGraph) {
+  const TemporaryFolder folder;
+  const Options options{.disabled_passes = {}, .debug = 0, .cache_dir = folder.path()};
+  const auto make = [](const Dim& rows, double offset, float weight, const Options& chosen) {
+    const Tensor weights = tensor<float>({weight, 1});
+    return compile([&](const Tensor& x) { return sum(x * weights + offset, 1)[Slice{.step = 2}]; },
+                   Spec{f32, {rows, 2}}, chosen);
+  };
+  const auto is_from_disk = [](const Function& f) {
+    return detail::plan_of(f).kernels.at(0).loops == nullptr;
+  };
+  const Function first = make(Dim{"rows"}, 1, 10, options);
+  const Function second = make(Dim{"rows"}, 1, 20, options);
+  EXPECT_FALSE(is_from_disk(first));
+  EXPECT_TRUE(is_from_disk(second));
+  EXPECT_EQ(second.explain() + second.source(), first.explain() + first.source());
+  EXPECT_THAT(values(first(counting({3, 2}))), Near({3, 47}));
+  EXPECT_THAT(values(second(counting({3, 2}))), Near({3, 87}));
+
+  Options unfused = options;
+  unfused.disabled_passes = {"multi_expr"};
+  EXPECT_FALSE(is_from_disk(make(Dim{"rows"}, 1, 10, unfused)));
+  EXPECT_FALSE(is_from_disk(make(Dim{"rows"}, 2, 10, options)));
+  EXPECT_FALSE(is_from_disk(make(Dim{"rows"} + 1, 1, 10, options)));
+  EXPECT_FALSE(is_from_disk(make(Dim{"other"}, 1, 10, options)));
+
+  for (const auto& entry : std::filesystem::directory_iterator(folder.path()))
+    std::filesystem::resize_file(entry, entry.file_size() - 1);
+  EXPECT_FALSE(is_from_disk(make(Dim{"rows"}, 1, 10, options)));
 }
 
 TEST(Compile, DroppedFunctionsFreeTheirCode) {

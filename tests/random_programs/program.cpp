@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "ir/serialize.h"
 #include "runtime/cpu.h"
 #include "runtime/error.h"
 #include "runtime/jit.h"
@@ -112,8 +113,10 @@ std::string run_calls(const Program& program, Tally& tally) {
   }
   std::optional<runtime::Executable> executable;
   const runtime::Settings settings{.target = program.settings.target, .parallel_min = 0};
+  // As it would come from the disk cache.
+  ir::Plan plan = ir::deserialize_plan(ir::serialize(plan_for(program)), program.graph.symbols);
   // A bad index among the constants is met before the first call.
-  if (meets_bad_index([&] { executable.emplace(plan_for(program), constants, settings); })) {
+  if (meets_bad_index([&] { executable.emplace(std::move(plan), constants, settings); })) {
     return judge_refusal(
         reference::interpret(program.graph, frozen.symbols, program.parameters, frozen.first_elements),
         tally);
