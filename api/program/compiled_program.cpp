@@ -1,5 +1,7 @@
 #include "api/program/compiled_program.h"
 
+#include <algorithm>
+
 #include "api/grad/tape.h"
 #include "api/inspect.h"
 
@@ -197,10 +199,34 @@ std::vector<Kernel> Program::kernels() const {
       const ir::PlanArray& array = plan.arrays[step.arrays[at]];
       static_assert(static_cast<KernelArray::Role>(ir::Role::prepared) == KernelArray::Role::prepared);
       kernels.back().arrays.push_back({step.array_names[at], from_ir(array.dtype), from_ir(array.shape),
-                                       static_cast<KernelArray::Role>(array.role)});
+                                       static_cast<KernelArray::Role>(array.role), step.writes[at]});
     }
   }
   return kernels;
+}
+
+std::vector<Kernel> Program::kernels_for(std::span<const Argument> arguments) const try {
+  const CompiledProgram& program = compiled_of(*this);
+  const Signature& signature = program.function().signature;
+  Sizes values(signature.value_count());
+  signature.bind(arguments, values);
+  values.resize(signature.symbols().size());
+  std::ranges::copy(program.row_major().pattern_symbols, std::back_inserter(values));
+  const std::vector<ir::Symbol>& symbols = program.plan().symbols;
+  const auto settle = [&](Dim& dim) {
+    dim = ir::evaluate(to_ir(dim), [&](const ir::Symbol& symbol) {
+      return values.at(std::ranges::find(symbols, symbol) - symbols.begin());
+    });
+  };
+  std::vector<Kernel> result = kernels();
+  for (Kernel& kernel : result) {
+    settle(kernel.bytes_moved);
+    settle(kernel.flops);
+    for (KernelArray& array : kernel.arrays) std::ranges::for_each(array.shape, settle);
+  }
+  return result;
+} catch (...) {
+  rethrow_as_error();
 }
 
 std::string Program::source() const { return ir::source(plan_of(*this)); }

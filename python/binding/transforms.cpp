@@ -349,6 +349,8 @@ void bind_programs(nb::module_& m) {
       .def_prop_ro("kernels", &Program::kernels, nb::rv_policy::move)
       .def_prop_ro("source", &Program::source)
       .def("explain", &Program::explain)
+      .def("explain_html", &Program::explain_html, "title"_a = "Compiled function",
+           "One self-contained page.")
       .def("graph_text", &Program::graph_text)
       .def("graph_dot", &Program::graph_dot);
 

@@ -39,6 +39,7 @@ struct KernelArray {
   DType dtype = f32;
   Shape shape;
   Role role = Role::input;
+  bool is_written = false;
 };
 
 struct Kernel {
@@ -68,8 +69,12 @@ class Program {
 
   // These describe the program for row-major arguments. Kernels are in the order that a call runs them.
   [[nodiscard]] std::vector<Kernel> kernels() const;
+  // With each size at the value that these arguments give it.
+  [[nodiscard]] std::vector<Kernel> kernels_for(std::span<const Argument> arguments) const;
   [[nodiscard]] std::string source() const;
   [[nodiscard]] std::string explain() const;
+  // One self-contained page: the graph by kernel, and each kernel's cost, notes and C.
+  [[nodiscard]] std::string explain_html(std::string_view title = "Compiled function") const;
   [[nodiscard]] std::string graph_text() const;
   [[nodiscard]] std::string graph_dot() const;
 
