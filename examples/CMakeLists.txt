@@ -10,6 +10,9 @@ target_link_libraries(fashion_mnist PRIVATE ZLIB::ZLIB)
 
 add_subdirectory(llm)
 
+find_library(STB_LIBRARY stb REQUIRED)
+target_link_libraries(classify_image PRIVATE ${STB_LIBRARY})
+
 if(TENWELD_BUILD_TESTS)
   # These need no input, and fail if their own check does.
   foreach(program demo embedding matmul randn symbolic_shapes)

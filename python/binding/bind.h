@@ -12,6 +12,7 @@ void bind_export(nb::module_& module);
 void bind_quantized(nb::module_& module);
 void bind_nn(nb::module_ module);
 void bind_modules(nb::module_ module);
+void bind_onnx(nb::module_& module);
 void bind_transforms(nb::module_& module, nb::class_<Array>& array);
 
 }  // namespace tenweld::python

@@ -100,6 +100,7 @@ NB_MODULE(_core, module) {
   bind_files(module);
   bind_export(module);
   bind_quantized(module);
+  bind_onnx(module);
   bind_random(module.def_submodule("_random"));
   bind_nn(module.def_submodule("_nn"));
   bind_modules(module.attr("_nn"));

@@ -1,6 +1,7 @@
 """A tensor JIT compiler for CPUs. This module is an array API namespace."""
 
 from . import nn as nn
+from . import onnx as onnx
 from . import random as random
 from ._constants import *
 from ._core import *

@@ -12,6 +12,7 @@
 #include <tenweld/manipulation.h>
 #include <tenweld/module.h>
 #include <tenweld/nn.h>
+#include <tenweld/onnx.h>
 #include <tenweld/optimizer.h>
 #include <tenweld/options.h>
 #include <tenweld/print.h>
