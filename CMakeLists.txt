@@ -45,6 +45,7 @@ add_subdirectory(compiler)
 add_subdirectory(runtime)
 add_subdirectory(api)
 add_subdirectory(formats)
+add_subdirectory(cli)
 
 if(TENWELD_BUILD_PYTHON)
   add_subdirectory(python)

@@ -5,6 +5,7 @@
 #include "api/core/program_cache.h"
 #include "ir/printable.h"
 #include "runtime/cpu.h"
+#include "runtime/disk_cache.h"
 #include "runtime/error.h"
 #include "runtime/heap.h"
 #include "runtime/jit.h"
@@ -112,5 +113,12 @@ void clear_caches() {
   detail::ProgramCache::global().clear();
   runtime::Heap::global().trim();
 }
+
+DiskUsage disk_cache_usage(const Options& options) {
+  const auto [entries, bytes] = runtime::DiskCache(options.cache_dir).usage();
+  return {entries, bytes, runtime::DiskCache::default_capacity};
+}
+
+void clear_disk_cache(const Options& options) { runtime::DiskCache(options.cache_dir).clear(); }
 
 }  // namespace tenweld

@@ -47,4 +47,13 @@ Statistics statistics();
 // Drops the programs that lazy evaluation has cached, returns freed memory, and starts a new peak.
 void clear_caches();
 
+// The kernel cache in the options' folder. Clearing it leaves any other file there alone.
+struct DiskUsage {
+  std::int64_t entries = 0;
+  std::int64_t bytes = 0;
+  std::int64_t capacity = 0;
+};
+DiskUsage disk_cache_usage(const Options& options = {});
+void clear_disk_cache(const Options& options = {});
+
 }  // namespace tenweld
