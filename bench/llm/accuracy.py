@@ -57,13 +57,19 @@ def main() -> None:
     model = transformers.AutoModelForCausalLM.from_pretrained(arguments.folder, dtype=torch.float32)
     tokens = tokenizer.encode(" ".join(arguments.text.read_text().split()))[: arguments.tokens]
     exact = model(torch.tensor([tokens])).logits[0].numpy()
-    print(f"Largest difference in f32 logits: {abs(own_logits(arguments.folder, tokens) - exact).max():.1e}")
+    differences = abs(own_logits(arguments.folder, tokens) - exact).max(-1)
+    print(
+        f"Largest difference in f32 logits: {differences.max():.1e}; in the first 64: {differences[:64].max():.1e}"
+    )
 
     prompt = "The history of weaving begins"
     written = model.generate(torch.tensor([tokenizer.encode(prompt)]), do_sample=False, max_new_tokens=64)[0]
     expected = tokenizer.decode(written, skip_special_tokens=True, clean_up_tokenization_spaces=False)
     command = [str(PROGRAM), arguments.folder, "-i", prompt, "-t", "0", "-n", "64"]
     print("The same greedy text:", subprocess.check_output(command, text=True) == expected + "\n")
+
+    rounding = abs(model.double()(torch.tensor([tokens])).logits[0].numpy() - exact).max()
+    print(f"Largest difference between transformers' own f32 and f64 logits: {rounding:.1e}")
 
     print("| File | KL from f32 | llama.cpp | Ratio |\n|---|--:|--:|--:|")
     for file in arguments.gguf:
