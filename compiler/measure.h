@@ -25,7 +25,7 @@ int cost_of(ir::Expr node);
 double volume(const std::vector<ir::Axis>& axes);
 // Of those of the axes that the node depends on.
 double footprint(ir::Expr node, const std::vector<ir::Axis>& axes);
-// The axes of the stage, then those of its reductions.
+// The axes of the stage, then those of its reductions, outer ones first.
 std::vector<ir::Axis> all_axes(const ir::Stage& stage);
 std::vector<ir::Axis> private_axes(const ir::Kernel& kernel, const ir::Stage& stage);
 // Loop iterations, reduced axes included.

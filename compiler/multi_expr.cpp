@@ -155,10 +155,13 @@ class Inliner {
   // Copies of an unrolled loop share what doesn't depend on it.
   static double evaluations(const Use& use) {
     double count = 1;
-    for (const Axis& axis : use.root->axes) {
+    bool holds_the_load = false;  // it is hoisted out of the inner reductions that it doesn't depend on
+    for (const Axis& axis : use.root->axes | std::views::reverse) {
       const bool in_reduction = use.root->stage->find_axis(axis.symbol) == nullptr;
-      const bool repeats = !is_short(axis.extent) && (use.reduced || !in_reduction);
-      if (repeats || use.load->depends_on(axis.symbol)) count *= std::max(estimate(axis.extent), 1.0);
+      const bool varies = use.load->depends_on(axis.symbol);
+      holds_the_load |= varies;
+      const bool repeats = !is_short(axis.extent) && ((use.reduced && holds_the_load) || !in_reduction);
+      if (repeats || varies) count *= std::max(estimate(axis.extent), 1.0);
     }
     return count;
   }
