@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <map>
+#include <unordered_map>
 
 #include "compiler/axes.h"
 #include "compiler/codegen/emit_c.h"
 #include "compiler/codegen/nests.h"
+#include "compiler/kernel_key.h"
 #include "compiler/measure.h"
 #include "compiler/producers.h"
 #include "ir/invariant.h"
@@ -60,7 +62,7 @@ Index bytes_moved_by(const ir::Program& program, const ir::Kernel& kernel) {
 }
 
 ir::Step describe(const ir::Program& program, const ir::Kernel& kernel) {
-  ir::Step step{.elementwise = true, .bytes_moved = bytes_moved_by(program, kernel), .notes = kernel.notes};
+  ir::Step step{.elementwise = true, .bytes_moved = bytes_moved_by(program, kernel)};
   for (const ir::Stage& stage : kernel.stages) {
     merge_op_names(step.ops, stage.ops);
     step.work = step.work + work_of(stage);
@@ -99,18 +101,49 @@ class Assembler {
     plan_.arena_bytes = program_.arena_bytes;
     plan_.in_place = program_.in_place;
     for (ir::Kernel& kernel : program_.kernels) {
-      flatten_kernel(program_, kernel);
-      add(kernel);
+      KernelKey key = key_of(program_, kernel);
+      const auto [entry, is_new] = recipes_.try_emplace(std::move(key.text));
+      Recipe& recipe = entry->second;
+      if (is_new) {
+        recipe = {key.arrays, key.parameters};
+        flatten_kernel(program_, kernel);
+        generate(kernel, recipe);
+      }
+      add_steps(recipe, key);
+      std::vector<std::string>& notes = (kernel.setup ? plan_.setup : plan_.steps).back().notes;
+      notes.insert(notes.end(), kernel.notes.begin(), kernel.notes.end());
     }
     return std::move(plan_);
   }
 
  private:
-  void add(const ir::Kernel& kernel) {
+  // The steps that one kernel became, with the program's numbers for their arrays.
+  struct Recipe {
+    std::vector<int> arrays, parameters;  // as in its key
+    std::vector<std::pair<ir::Step, bool>> steps;  // each with whether it is set-up
+  };
+
+  // The recipe's steps, on the arrays and parameters of `key`.
+  void add_steps(const Recipe& recipe, const KernelKey& key) {
+    std::map<int, int> arrays;
+    for (std::size_t at = 0; at < key.arrays.size(); ++at) arrays[recipe.arrays[at]] = key.arrays[at];
+    for (auto [step, is_setup] : recipe.steps) {
+      for (int& array : step.arrays) {
+        // One that the scheduler added is a packed constant.
+        if (!arrays.contains(array)) arrays[array] = program_.add_array(program_.arrays[array]);
+        array = plan_array(arrays[array]);
+      }
+      for (int& parameter : step.parameters)
+        parameter = key.parameters[std::ranges::find(recipe.parameters, parameter) - recipe.parameters.begin()];
+      (is_setup ? plan_.setup : plan_.steps).push_back(std::move(step));
+    }
+  }
+
+  void generate(const ir::Kernel& kernel, Recipe& recipe) {
     ir::Step step = describe(program_, kernel);
     std::vector<ir::Kernel> packing;
     const ScheduledKernel scheduled = schedule(program_, kernel, target_, options_, packing);
-    for (const ir::Kernel& each : packing) add(each);
+    for (const ir::Kernel& each : packing) generate(each, recipe);
     if (trace_) {
       ir::Kernel shown{.setup = kernel.setup};
       for (const Nest& nest : scheduled.nests) shown.stages.push_back(nest.stage);
@@ -140,15 +173,16 @@ class Assembler {
     step.kernel = kernel_number(emit_c(loops, target_, heaviest.ops[0], names));
     for (std::size_t at = 0; at < builder.arrays.size(); ++at) {
       if (loops->arrays[at].storage == Storage::tile) continue;
-      step.arrays.push_back(plan_array(builder.arrays[at]));
+      const int shared = loops->arrays[at].shares;
+step.arrays.push_back(shared >= 0 ? shared : builder.arrays[at]);
       step.writes.push_back(builder.writes[at]);
       step.array_names.push_back(names[at]);
     }
     step.parameters = builder.parameters;
     step.checks = builder.checks;
     step.tasks = in_call_sizes(scheduled.tasks);
-    step.notes.insert(step.notes.begin(), scheduled.notes.begin(), scheduled.notes.end());
-    (kernel.setup ? plan_.setup : plan_.steps).push_back(std::move(step));
+    step.notes = scheduled.notes;
+recipe.steps.emplace_back(std::move(step), kernel.setup);
   }
 
   int kernel_number(ir::KernelCode code) {
@@ -162,7 +196,7 @@ class Assembler {
   }
 
   int plan_array(int number) {
-    if (program_.arrays[number].shares >= 0) number = program_.arrays[number].shares;
+    
     const auto [entry, is_new] = array_numbers_.emplace(number, plan_.arrays.size());
     if (!is_new) return entry->second;
     const ir::Array& array = program_.arrays[number];
@@ -179,6 +213,7 @@ class Assembler {
   ir::Plan plan_;
   std::map<std::string, int> kernel_numbers_;
   std::map<int, int> array_numbers_;
+std::unordered_map<std::string, Recipe> recipes_;
 };
 
 }  // namespace

@@ -20,6 +20,7 @@ using Vectors = Blocking::Vectors;
 // with a margin.
 constexpr double instruction = 0.5;
 constexpr double accumulation_latency = 4.6;
+constexpr double overlapped_terms = 64; // a shorter chain runs side by side with the next one
 constexpr double transposition = 3;  // for each vector
 constexpr int most_instructions = 150;
 
@@ -51,7 +52,7 @@ CostModel::CostModel(const Machine& machine, const ir::Stage& stage, const Block
       continue;
     const bool innermost = !node->operands[0]->reduces;
     Loop loop{.trips = loops_[loop_of(node)].trips * volume(node->axes),
-              .latency = innermost ? accumulation_latency : 0,
+              .latency = innermost ? accumulation_latency * std::min(1.0, volume(node->axes) / overlapped_terms) : 0,
               .parent = loop_of(node),
               .has_vectors = innermost && blocking.vectors == Vectors::along_reduction,
               .axes = node->axes};
