@@ -1,5 +1,6 @@
 // Walks over expressions. They recurse: the passes that build expressions cap their size.
 #include <algorithm>
+#include <array>
 #include <unordered_set>
 
 #include "ir/expr.h"
@@ -7,11 +8,28 @@
 namespace tenweld::ir {
 namespace {
 
-void collect(Expr node, const std::function<bool(Expr)>& enter, std::unordered_set<Expr>& seen,
-             std::vector<Expr>& order) {
-  if (!seen.insert(node).second) return;
+// Most expressions are small, and a search of so few is quicker than a hash table.
+class NodeSet {
+ public:
+  bool insert(Expr node) {
+    const auto end = few_.begin() + count_;
+    if (std::find(few_.begin(), end, node) != end) return false;
+    if (count_ == few_.size()) return rest_.insert(node).second;
+    few_[count_++] = node;
+    return true;
+  }
+
+ private:
+  std::array<Expr, 32> few_{};
+  std::size_t count_ = 0;
+  std::unordered_set<Expr> rest_;
+};
+
+void collect(Expr node, const std::function<bool(Expr)>& enter, NodeSet& seen, std::vector<Expr>& order) {
+  if (!seen.insert(node)) return;
   if (!enter || enter(node)) {
-    for (const Expr part : parts(node)) collect(part, enter, seen, order);
+    for (const Expr operand : node->operands) collect(operand, enter, seen, order);
+    for (const Symbol& position : node->positions) collect(position->value, enter, seen, order);
   }
   order.push_back(node);
 }
@@ -64,8 +82,9 @@ std::vector<Expr> parts(Expr node) {
 }
 
 std::vector<Expr> nodes_of(std::span<const Expr> roots, const std::function<bool(Expr)>& enter) {
-  std::unordered_set<Expr> seen;
+  NodeSet seen;
   std::vector<Expr> order;
+  order.reserve(16);
   for (const Expr root : roots) collect(root, enter, seen, order);
   return order;
 }

@@ -121,8 +121,9 @@ std::strong_ordering compare(const Index& a, const Index& b) {
   return a.constant_ <=> b.constant_;
 }
 
-Symbol make_symbol(std::string name, Interval interval, std::int64_t hint) {
-  return finish_symbol({.interval = interval, .name = std::move(name), .hint = hint});
+Symbol make_symbol(std::string name, Interval interval, std::int64_t hint,
+                   std::optional<std::int64_t> frequent) {
+  return finish_symbol({.interval = interval, .name = std::move(name), .hint = hint, .frequent = frequent});
 }
 
 Symbol make_axis(std::string name, const Index& extent, const ExprNode* value) {

@@ -67,11 +67,12 @@ struct AtomNode {
   std::uint64_t hash = 0;
 
   // The rest describes a symbol.
-  std::uint64_t id = 0;             // in order of creation
-  std::string name;                 // any text; never an identity
-  std::optional<Index> extent;      // the symbol is below this
-  std::int64_t hint = 0;            // a typical value, for cost models alone
-  const ExprNode* value = nullptr;  // set if the symbol stands for tensor data, as a gather's index does
+  std::uint64_t id = 0;                  // in order of creation
+  std::string name;                      // any text; never an identity
+  std::optional<Index> extent;           // the symbol is below this
+  std::int64_t hint = 0;                 // a typical value, for cost models alone
+  std::optional<std::int64_t> frequent;  // a value that is worth code of its own
+  const ExprNode* value = nullptr;       // set if the symbol stands for tensor data, as a gather's index does
 };
 
 using Symbol = Atom;
@@ -81,7 +82,7 @@ inline constexpr std::int64_t default_hint = 512;
 
 // A size, or another integer that is known only at the call.
 Symbol make_symbol(std::string name, Interval interval = {0, largest_extent},
-                   std::int64_t hint = default_hint);
+                   std::int64_t hint = default_hint, std::optional<std::int64_t> frequent = {});
 // A variable in [0, extent).
 Symbol make_axis(std::string name, const Index& extent, const ExprNode* value = nullptr);
 Symbol make_data_symbol(const ExprNode* value, Interval interval);

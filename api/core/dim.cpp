@@ -28,9 +28,12 @@ const Dim& positive(const Dim& divisor) {
 
 }  // namespace
 
-Dim::Dim(std::string_view name, std::optional<std::int64_t> typical)
+Dim::Dim(std::string_view name, std::optional<std::int64_t> typical, std::optional<std::int64_t> frequent)
     : Dim(from_ir(ir::Index(ir::make_symbol(std::string(name), {0, ir::largest_extent},
-                                            typical.value_or(ir::default_hint))))) {}
+                                            typical.value_or(ir::default_hint), frequent)))) {
+  if (frequent && (*frequent < 0 || *frequent > ir::largest_extent))
+    throw ValueError(fmt::format("Dim: {} can never be {}", name, *frequent));
+}
 
 void Dim::refuse_value() const {
   throw ShapeError(fmt::format("the size {} is symbolic, and has no value until a call", to_string(*this)));

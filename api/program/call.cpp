@@ -64,7 +64,6 @@ class Call {
   Call(const CompiledProgram& program, std::span<const Argument> arguments, Layout results)
       : function_(program.function()),
         arguments_(arguments),
-        variant_(&program.row_major()),
         values_(function_.signature.value_count()),
         inputs_(function_.capture.inputs.size()),
         outputs_(function_.output_count),
@@ -73,10 +72,13 @@ class Call {
     evaluate_arguments(arguments);
     function_.signature.bind(arguments, values_);
     for (const auto& use : function_.index_arguments) check_indices(use);
+    variant_ = &program.row_major(values_.data());
     if (!place_arguments()) place_strided_arguments(program, results);
     for (const auto& [slot, constant] : variant_->passed_constants)
       inputs_[slot] = node_of(constant).storage.data;
   }
+
+  [[nodiscard]] const ir::Plan& plan() const { return variant_->code->executable->plan(); }
 
   Tensor allocate_result(std::size_t at) {
     const DType dtype = function_.results[at].dtype;
@@ -203,7 +205,7 @@ class Call {
   // Gives its next value, unless that is written in place or there is none.
   Tensor place_variable(const TracedFunction::BoundVariable& variable) {
     const auto& [state, slot, output] = variable;
-    const bool in_place = output != unused && variant_->code->executable->plan().in_place[output] >= 0;
+    const bool in_place = output != unused && plan().in_place[output] >= 0;
     if (slot != unused) {
       Tensor& value = state->value;
       if (!node_of(value).storage.strides.empty()) value = contiguous(value);
@@ -251,7 +253,7 @@ class Call {
 
   const TracedFunction& function_;
   std::span<const Argument> arguments_;
-  const CompiledProgram::Variant* variant_;
+  const CompiledProgram::Variant* variant_ = nullptr;
   InlineArray<std::int64_t> values_;
   InlineArray<const void*> inputs_;
   InlineArray<void*> outputs_;
@@ -347,6 +349,12 @@ void Program::call_into(std::span<const Argument> arguments, std::span<Tensor> r
       write_through(made[at], results[at]);
     }
   }
+} catch (...) {
+  rethrow_as_error();
+}
+
+std::vector<Kernel> Program::kernels(std::span<const Argument> arguments) const try {
+  return kernels_of(Call(compiled_of(*this), arguments, Layout::as_operands).plan());
 } catch (...) {
   rethrow_as_error();
 }

@@ -68,8 +68,8 @@ CompiledProgram::CompiledProgram(TracedFunction function, const Options& options
                                  std::shared_ptr<ProgramCache> cache)
     : function_(std::move(function)),
       options_(std::make_shared<const Options>(options)),
-      cache_(std::move(cache)),
-      row_major_(compile(function_.capture)) {
+      cache_(std::move(cache)) {
+  compile_row_major();
   std::int64_t constant_bytes = 0;
   for (const Capture::Input& input : function_.capture.inputs) {
     inputs_.emplace_back(Access::node(input.tensor));
@@ -87,6 +87,27 @@ CompiledProgram::CompiledProgram(TracedFunction function, const Options& options
       input.tensor = Tensor();
     }
   }
+}
+
+void CompiledProgram::compile_row_major() {
+  row_major_ = compile(function_.capture);
+  if (std::ranges::none_of(function_.capture.symbols,
+                           [](const ir::Symbol& symbol) { return symbol->frequent.has_value(); }))
+    return;
+  Capture capture = function_.capture;
+  for (Dim& size : capture.symbolic) {
+    size = from_ir(substitute(
+        to_ir(size), [](const ir::Symbol& symbol) -> std::optional<ir::Index> { return symbol->frequent; }));
+  }
+  frequent_ = compile(capture);
+}
+
+const CompiledProgram::Variant& CompiledProgram::row_major(const std::int64_t* symbols) const {
+  if (!frequent_) return row_major_;
+  for (const ir::Symbol& symbol : function_.capture.symbols) {
+    if (const std::int64_t value = *symbols++; symbol->frequent.value_or(value) != value) return row_major_;
+  }
+  return *frequent_;
 }
 
 std::optional<std::vector<Tensor>> CompiledProgram::captured_inputs() const {
@@ -183,8 +204,9 @@ bool is_tracing() { return Trace::current() != nullptr || Tape::is_recording(); 
 const std::vector<Spec>& Program::inputs() const { return compiled_of(*this).function().signature.specs(); }
 const std::vector<Spec>& Program::outputs() const { return compiled_of(*this).function().results; }
 
-std::vector<Kernel> Program::kernels() const {
-  const ir::Plan& plan = plan_of(*this);
+std::vector<Kernel> Program::kernels() const { return kernels_of(plan_of(*this)); }
+
+std::vector<Kernel> detail::kernels_of(const ir::Plan& plan) {
   std::vector<Kernel> kernels;
   for (const ir::Step& step : plan.steps) {
     const ir::KernelCode& code = plan.kernels[step.kernel];
@@ -230,7 +252,12 @@ std::vector<Kernel> Program::kernels_for(std::span<const Argument> arguments) co
 }
 
 std::string Program::source() const { return ir::source(plan_of(*this)); }
-std::string Program::explain() const { return ir::explain(plan_of(*this)); }
+std::string Program::explain() const {
+  std::string text = ir::explain(plan_of(*this));
+  if (const auto* variant = compiled_of(*this).at_frequent_sizes())
+    text += "\nAt the frequent sizes: " + ir::explain(variant->code->executable->plan());
+  return text;
+}
 std::string Program::graph_text() const {
   return ir::to_string(compiled_of(*this).function().capture.to_graph());
 }

@@ -29,6 +29,11 @@ class CompiledProgram {
   [[nodiscard]] const Variant& row_major() const { return row_major_; }
   [[nodiscard]] const ir::Plan& plan() const { return row_major_.code->executable->plan(); }
 
+  // For row-major arguments and these values of the function's symbols.
+  [[nodiscard]] const Variant& row_major(const std::int64_t* symbols) const;
+  // Null unless some symbol has a frequent value.
+  [[nodiscard]] const Variant* at_frequent_sizes() const { return frequent_ ? &*frequent_ : nullptr; }
+
   // If false, strided arguments are copied. A variant would need the captured Tensors as they came, and large
   // ones are not kept beside their packed form.
   [[nodiscard]] bool has_strided_variants() const { return has_strided_variants_; }
@@ -46,11 +51,13 @@ class CompiledProgram {
 
   [[nodiscard]] Variant compile(const Capture& capture) const;
   [[nodiscard]] Variant compile(std::span<const Arrangement> arguments, Layout results) const;
+  void compile_row_major();
 
   TracedFunction function_;
   std::shared_ptr<const Options> options_;
   std::shared_ptr<ProgramCache> cache_;
   Variant row_major_;
+  std::optional<Variant> frequent_;
   bool has_strided_variants_ = true;
   std::vector<std::weak_ptr<Node>> inputs_;
   mutable std::mutex mutex_;
@@ -59,5 +66,6 @@ class CompiledProgram {
 };
 
 const CompiledProgram& compiled_of(const Program& program);
+std::vector<Kernel> kernels_of(const ir::Plan& plan);
 
 }  // namespace tenweld::detail

@@ -28,7 +28,7 @@ void print_profile(const tw::Program& program, std::span<const Token> tokens, st
   };
   std::vector<Row> rows;
   std::map<std::string, std::size_t> row_of;
-  for (std::size_t at = 0; const tw::Kernel& kernel : program.kernels()) {
+  for (std::size_t at = 0; const tw::Kernel& kernel : program.kernels(arguments)) {
     const auto [found, is_new] = row_of.try_emplace(kernel.name, rows.size());
     if (is_new) rows.push_back({kernel.name});
     ++rows[found->second].calls;

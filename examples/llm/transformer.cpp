@@ -119,7 +119,7 @@ tw::Function compile_transformer(const Model& model) {
       [&](const Tensor& tokens, const Dim& start, const Dim& wanted) {
         return Forward(model, start, tokens.shape(0)).logits(tokens, wanted);
       },
-      tw::Spec{tw::i32, {Dim("count", most_tokens_a_call)}, "tokens"}, Dim("start"), Dim("wanted", 1));
+      tw::Spec{tw::i32, {Dim("count", most_tokens_a_call, 1)}, "tokens"}, Dim("start"), Dim("wanted", 1, 1));
 }
 
 }  // namespace llm

@@ -21,8 +21,11 @@ class Dim {
   Dim() = default;
   template <std::integral T>
   Dim(T value) : constant_(static_cast<std::int64_t>(value)) {}  // NOLINT(google-explicit-constructor)
-  // A new symbol, never negative. The name is only a label; `typical` guides the schedule.
-  explicit Dim(std::string_view name, std::optional<std::int64_t> typical = {});
+  // A new symbol, never negative. The name is only a label; `typical` guides the schedule. Calls in which
+  // every Dim that has a `frequent` value takes it, as a length is 1 in decoding, get a schedule of their
+  // own.
+  explicit Dim(std::string_view name, std::optional<std::int64_t> typical = {},
+               std::optional<std::int64_t> frequent = {});
 
   [[nodiscard]] bool is_constant() const { return !symbolic_; }
   // Throws ShapeError if it is symbolic.

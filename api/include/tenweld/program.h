@@ -61,7 +61,9 @@ class Program {
   [[nodiscard]] std::vector<Tensor> call(std::span<const Tensor> arguments) const;
   // As call, but a result's place that holds borrowed memory is written through. Any other place is replaced.
   void call_into(std::span<const Argument> arguments, std::span<Tensor> results) const;
-  // Calls it, and gives the seconds that each of kernels() took.
+  // Those that a call with these arguments runs.
+  [[nodiscard]] std::vector<Kernel> kernels(std::span<const Argument> arguments) const;
+  // Calls it, and gives the seconds that each of those took.
   [[nodiscard]] std::vector<double> profile(std::span<const Argument> arguments) const;
 
   [[nodiscard]] const std::vector<Spec>& inputs() const;
