@@ -346,7 +346,7 @@ void bind_programs(nb::module_& m) {
       .def_ro("notes", &Kernel::notes, "The schedule, and why a neighbour was not fused.")
       .def("__repr__", [](const Kernel& self) { return fmt::format("<Kernel {}>", self.name); });
   nb::class_<Program>(m, "Program", "A jitted function, compiled for one signature.")
-      .def_prop_ro("kernels", &Program::kernels, nb::rv_policy::move)
+      .def_prop_ro("kernels", nb::overload_cast<>(&Program::kernels, nb::const_), nb::rv_policy::move)
       .def_prop_ro("source", &Program::source)
       .def("explain", &Program::explain)
       .def("explain_html", &Program::explain_html, "title"_a = "Compiled function",
