@@ -191,7 +191,7 @@ std::string serialize(const Graph& graph, const Target& target) {
   Writer writer(graph.symbols);
   writer(graph.symbols.size());
   for (const Symbol& symbol : graph.symbols) {
-    const auto& [kind, left, right, interval, hash, id, name, extent, hint, value] = *symbol;
+    const auto& [kind, left, right, interval, hash, id, name, extent, hint, frequent, value] = *symbol;
     // Terms are sorted by their symbols' ages.
     const auto older =
         std::ranges::count_if(graph.symbols, [&](const Symbol& other) { return other->id < symbol->id; });
