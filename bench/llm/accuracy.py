@@ -19,9 +19,8 @@ Logits = NDArray[np.float32]
 def own_logits(model: Path, tokens: list[int]) -> Logits:
     with tempfile.TemporaryDirectory() as folder:
         saved = Path(folder, "logits.npy")
-        subprocess.run(
-            [PROGRAM, model, "--token-ids", ",".join(map(str, tokens)), "--logits", saved], check=True
-        )
+        ids = ",".join(map(str, tokens))
+        subprocess.run([PROGRAM, model, "--token-ids", ids, "--logits", saved], check=True)
         return np.asarray(np.load(saved))
 
 
@@ -48,33 +47,41 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("gguf", nargs="*", type=Path, help="converted from the folder")
     parser.add_argument("--text", type=Path, default=Path("/usr/share/common-licenses/GPL-3"))
-    parser.add_argument("--tokens", type=int, default=1024)
+    parser.add_argument("--passages", type=int, default=8)
+    parser.add_argument("--tokens", type=int, default=256, help="in each passage")
     arguments = parser.parse_args()
 
     torch, transformers = importlib.import_module("torch"), importlib.import_module("transformers")
     torch.set_grad_enabled(False)
     tokenizer = transformers.AutoTokenizer.from_pretrained(arguments.folder)
     model = transformers.AutoModelForCausalLM.from_pretrained(arguments.folder, dtype=torch.float32)
-    tokens = tokenizer.encode(" ".join(arguments.text.read_text().split()))[: arguments.tokens]
-    exact = model(torch.tensor([tokens])).logits[0].numpy()
-    differences = abs(own_logits(arguments.folder, tokens) - exact).max(-1)
-    print(
-        f"Largest difference in f32 logits: {differences.max():.1e}; in the first 64: {differences[:64].max():.1e}"
-    )
+    text = tokenizer.encode(" ".join(arguments.text.read_text().split()))
+    passages = [text[at : at + arguments.tokens] for at in range(0, len(text), arguments.tokens)]
+    passages = passages[: arguments.passages]
 
+    def reference(tokens: list[int]) -> Logits:
+        return np.asarray(model(torch.tensor([tokens])).logits[0])
+
+    exact = [reference(tokens) for tokens in passages]
     prompt = "The history of weaving begins"
     written = model.generate(torch.tensor([tokenizer.encode(prompt)]), do_sample=False, max_new_tokens=64)[0]
     expected = tokenizer.decode(written, skip_special_tokens=True, clean_up_tokenization_spaces=False)
     command = [str(PROGRAM), arguments.folder, "-i", prompt, "-t", "0", "-n", "64"]
     print("The same greedy text:", subprocess.check_output(command, text=True) == expected + "\n")
 
-    rounding = abs(model.double()(torch.tensor([tokens])).logits[0].numpy() - exact).max()
-    print(f"Largest difference between transformers' own f32 and f64 logits: {rounding:.1e}")
+    difference = abs(own_logits(arguments.folder, passages[0]) - exact[0]).max()
+    print(f"Largest difference in the first passage's f32 logits: {difference:.1e}")
+    model.double()
+    print(f"The same between transformers in f32 and f64: {abs(reference(passages[0]) - exact[0]).max():.1e}")
 
-    print("| File | KL from f32 | llama.cpp | Ratio |\n|---|--:|--:|--:|")
+    print("| File | KL from f32 | llama.cpp | Ratio | By passage |\n|---|--:|--:|--:|--:|")
     for file in arguments.gguf:
-        own, peer = (divergence(exact, logits(file, tokens)) for logits in (own_logits, llama_cpp_logits))
-        print(f"| {file.stem} | {own:.2e} | {peer:.2e} | {own / peer:.2f} |", flush=True)
+        own, peer = (
+            np.array([divergence(p, logits(file, tokens)) for p, tokens in zip(exact, passages, strict=True)])
+            for logits in (own_logits, llama_cpp_logits)
+        )
+        means = f"{own.mean():.2e} | {peer.mean():.2e} | {own.mean() / peer.mean():.2f}"
+        print(f"| {file.stem} | {means} | {min(own / peer):.2f} to {max(own / peer):.2f} |", flush=True)
 
 
 if __name__ == "__main__":
