@@ -2,8 +2,7 @@
 // longest token's length, then each token's score, length and text.
 #include <tenweld/creation.h>
 
-#include <array>
-#include <cstring>
+#include <algorithm>
 
 #include "files/load.h"
 #include "files/rotary.h"
@@ -29,7 +28,7 @@ std::string_view take_bytes(std::string_view& file, std::uint64_t count, std::st
 template <typename T>
 T take(std::string_view& file, std::string_view part) {
   T value;
-  std::memcpy(&value, take_bytes(file, sizeof(T), part).data(), sizeof(T));
+  std::ranges::copy(take_bytes(file, sizeof(T), part), reinterpret_cast<char*>(&value));
   return value;
 }
 

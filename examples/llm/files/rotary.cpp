@@ -12,7 +12,7 @@ namespace {
 constexpr double turn = 2 * std::numbers::pi;
 
 void require_positive(std::string_view name, double value) {
-  if (!(value > 0 && std::isfinite(value))) refuse("its RoPE {} is {}; it must be positive", name, value);
+  if (value <= 0 || !std::isfinite(value)) refuse("its RoPE {} is {}; it must be positive", name, value);
 }
 
 void check(const Stretch& stretch) {
