@@ -36,7 +36,9 @@ class Narrower {
 
   void run() {
     for (ir::Kernel& kernel : program_.kernels) {
-      narrow(kernel.stages[0]);
+      ir::Rewriter narrow(
+          [&](Expr node, ir::Rewriter&) { return node->reduces ? narrowed(kernel.stages[0], node) : node; });
+      kernel.stages[0].rewrite_values(narrow);
       kernels_.push_back(kernel);
     }
     std::vector<bool> is_read(program_.arrays.size());
@@ -51,12 +53,12 @@ class Narrower {
   }
 
  private:
-  void narrow(Stage& stage) {
-    const Expr sum = stage.stores[0].value;
+  // Null if it is no sum of products.
+  Expr narrowed(const Stage& stage, Expr sum) {
     if (!sum->is(Kind::reduce) || sum->combiner != ir::Combiner::sum || !sum->operands[0]->is(Op::multiply))
-      return;
+      return nullptr;
     std::vector<Expr> factors = sum->operands[0]->operands;
-    if (!factors[0]->is(Kind::load) || !factors[1]->is(Kind::load)) return;
+    if (!factors[0]->is(Kind::load) || !factors[1]->is(Kind::load)) return nullptr;
     for (Expr& factor : factors) factor = before_widening(factor);
 
     // An operand is small if each of its elements serves many outputs.
@@ -81,7 +83,7 @@ class Narrower {
     const Expr total =
         reduce(sum->combiner, sum->axes,
                {apply(Op::multiply, {cast(factors[0], sum->dtype), cast(factors[1], sum->dtype)})});
-    stage.stores[0].value = correction != nullptr ? apply(Op::add, {total, correction}) : total;
+    return correction != nullptr ? apply(Op::add, {total, correction}) : total;
   }
 
   Expr before_widening(Expr load) {

@@ -56,7 +56,8 @@ std::string explain_step(const Plan& plan, const Step& step, std::string_view ti
   }
   add_line("bytes moved:", to_string(step.bytes_moved));
   add_line("flops:", to_string(step.flops));
-  add_line("tasks:", to_string(step.tasks));
+  add_line("tasks:", fmt::format("{:.0f}{}", estimate(step.tasks),
+                                 step.tasks.is_constant() ? "" : " at typical sizes"));
   for (const std::string& note : step.notes) add_line("note:", note);
   return text;
 }

@@ -149,6 +149,14 @@ Value Evaluator::load(Expr node) {
   const ir::Address start = builder_.address(node->array(), uniform_part(offset), false);
   const auto stride = form.lanes == 1 ? 1 : stride_of(offset);
   const bool is_whole = node->conditions.empty();
+  if (const auto ahead = std::ranges::find(prefetches_, node->array(), &Prefetch::array);
+      ahead != prefetches_.end()) {
+    const auto& [array, width, terms, parts, turn] = *ahead;
+    const Index term = mod(floor_div(start.offset, width), terms);
+    const Index wanted = terms * width + (mod(turn, parts) * terms + term) * (width / parts);
+    builder_.call_for_effect("prefetch", {.dtype = node->dtype}, {start, wanted - term * width});
+    prefetches_.erase(ahead);
+  }
   if (stride == 1 && is_whole) return builder_.call("load", form, {start});
   if (stride && is_shuffled(*stride) && is_whole)
     return builder_.call("load_shuffled", form, {start, *stride});

@@ -187,7 +187,9 @@ class NestBuilder {
           }
         };
     unroll(0, std::nullopt);
-    Evaluator(builder_, lane_).run(stores);
+    std::vector<Prefetch> prefetches = nest_.prefetches;
+    for (Prefetch& prefetch : prefetches) prefetch.turn = ir::Rewriter(first_point())(prefetch.turn);
+    Evaluator(builder_, lane_, std::move(prefetches)).run(stores);
   }
 
   void add_stores(const ir::Bindings& point, const std::optional<Index>& mask,

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "compiler/codegen/builder.h"
+#include "compiler/schedule/nest.h"
 
 namespace tenweld::compiler {
 
@@ -12,7 +13,8 @@ namespace tenweld::compiler {
 // the loops that it doesn't depend on, and reductions over the same axes run in one loop.
 class Evaluator {
  public:
-  Evaluator(Builder& builder, ir::Axis lane) : builder_(builder), lane_(std::move(lane)) {}
+  Evaluator(Builder& builder, ir::Axis lane, std::vector<Prefetch> prefetches)
+      : builder_(builder), lane_(std::move(lane)), prefetches_(std::move(prefetches)) {}
 
   // Computes all the values, then stores them.
   void run(const std::vector<ir::Store>& stores);
@@ -53,6 +55,8 @@ class Evaluator {
 
   Builder& builder_;
   ir::Axis lane_;
+  std::vector<Prefetch> prefetches_;  // each goes with the first load from its array
+
   std::vector<ir::Expr> reductions_;  // those that the innermost body computes whatever happens
   const Scope* reductions_scope_ = nullptr;
 };

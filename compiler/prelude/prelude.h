@@ -47,6 +47,7 @@ class Prelude {
   //   V iota()                         int64_t to_index(V1)          integers only
   //   uint64_t to_lanes(V)             V from_lanes(uint64_t)        bool only
   //   V load(const T*)                 void store(T*, V)
+  //   void prefetch(const T*, int64_t distance)   to the second cache
   //   V load_masked(const T*, lanes)   void store_masked(T*, V, lanes)
   //   V load_strided(const T*, int64_t stride, lanes)
   //   void store_strided(T*, int64_t stride, V, lanes)

@@ -20,8 +20,8 @@ using Vectors = Blocking::Vectors;
 // with a margin.
 constexpr double instruction = 0.5;
 constexpr double accumulation_latency = 4.6;
-constexpr double overlapped_terms = 64; // a shorter chain runs side by side with the next one
-constexpr double transposition = 3;  // for each vector
+constexpr double overlapped_terms = 64;  // a shorter chain runs side by side with the next one
+constexpr double transposition = 3;      // for each vector
 constexpr int most_instructions = 150;
 
 double copies_of(std::uint64_t axes, const std::vector<int>& copies) {
@@ -52,7 +52,8 @@ CostModel::CostModel(const Machine& machine, const ir::Stage& stage, const Block
       continue;
     const bool innermost = !node->operands[0]->reduces;
     Loop loop{.trips = loops_[loop_of(node)].trips * volume(node->axes),
-              .latency = innermost ? accumulation_latency * std::min(1.0, volume(node->axes) / overlapped_terms) : 0,
+              .latency =
+                  innermost ? accumulation_latency * std::min(1.0, volume(node->axes) / overlapped_terms) : 0,
               .parent = loop_of(node),
               .has_vectors = innermost && blocking.vectors == Vectors::along_reduction,
               .axes = node->axes};
@@ -216,6 +217,10 @@ double CostModel::cycles(const Blocking& blocking) const {
   std::vector<int> copies;
   for (const Axis& axis : stage_.axes) copies.push_back(blocking.copies_along(axis.symbol));
   const bool chosen = blocking.row_axis || blocking.copies_along(blocking.vector_axis) > 1;
+  const auto is_idle = [&](const Axis& axis) {
+    return axis.symbol == blocking.row_axis && estimate(axis.extent) < 2;
+  };
+  if (std::ranges::any_of(stage_.axes, is_idle)) return INFINITY;
   if (chosen && (loops_.size() > 1 || loops_[0].latency > 0) && !fits(blocking, copies)) return INFINITY;
 
   // Whole tiles, and what is left at the end of each axis.
@@ -224,7 +229,8 @@ double CostModel::cycles(const Blocking& blocking) const {
     const Axis& axis = stage_.axes[position];
     const int step = blocking.step_along(axis.symbol);
     const double extent = std::max(estimate(axis.extent), 1.0);
-    const double rest = axis.extent.is_constant() ? std::fmod(extent, step) : 0;
+    // A run-time size leaves any remainder, unless it is known to be small.
+    const double rest = axis.extent.is_constant() || extent < 2 * step ? std::fmod(extent, step) : 0;
     double total = extent > rest ? (extent - rest) / step * from_axis(position + 1) : 0;
     if (rest == 0) return total;
     const int whole = copies[position];

@@ -37,12 +37,22 @@ struct Blocking {
   }
 };
 
+// A packed constant is first read from memory and then several times from cache. So that the two overlap,
+// each register tile fetches a part of the block that comes next, a cache line for each term.
+struct Prefetch {
+  int array = 0;
+  std::int64_t width = 0, terms = 0;  // of a block
+  std::int64_t parts = 0;
+  ir::Index turn;  // counts the register tiles that read one block
+};
+
 // A stage on one tile, its axes in loop order.
 struct Nest {
   ir::Stage stage;
   Blocking blocking;
   bool contracts = false;
   std::vector<ir::Expr> panels;  // the operands to pack, as the whole stage's sizes decided
+  std::vector<Prefetch> prefetches;
   std::int64_t strip = 0;        // if not 0, its reductions are to go this many terms at a time
   std::vector<ir::Axis> rounds;  // loops around this nest and its neighbours that have the same ones
   // If set, the nest fills a panel that a thread keeps for as long as this stays the same.

@@ -90,7 +90,9 @@ std::vector<Nest> sum_in_strips(const Nest& nest, const ScratchAllocator& alloca
   Nest accumulate{.stage = {.axes = nest.stage.axes, .ops = nest.stage.ops},
                   .blocking = nest.blocking,
                   .contracts = nest.contracts,
+                  .prefetches = nest.prefetches,
                   .rounds = outer};
+  for (Prefetch& prefetch : accumulate.prefetches) prefetch.terms = nest.strip;
   Nest finish{nest.stage, plain};
   finish.stage.ops = {"finish"};
   for (const Expr panel : nest.panels) {

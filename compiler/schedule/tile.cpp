@@ -162,6 +162,7 @@ Tile cut_into_tiles(ir::Program& program, const ir::Kernel& kernel, std::vector<
   for (Nest& nest : tile.kernel.nests) {
     nest.stage.rewrite_values_and_places(shift);
     nest.stage.rewrite_values_and_places(undo_shift);
+    for (Prefetch& prefetch : nest.prefetches) prefetch.turn = shift(prefetch.turn);
     for (Expr& panel : nest.panels) panel = undo_shift(shift(panel));
   }
   for (const auto& [array, shape] : shapes) program.arrays[array].shape = shape;

@@ -6,6 +6,7 @@
 #include "compiler/measure.h"
 #include "compiler/schedule/blocking.h"
 #include "compiler/schedule/tile.h"
+#include "ir/plan.h"
 
 namespace tenweld::compiler {
 namespace {
@@ -88,7 +89,23 @@ void prepare_constants(ir::Program& program, const Machine& machine, Nest& nest,
                                 round_up(nest.stage.find_axis(across)->extent, nest.blocking.lanes));
     ir::Array array{.storage = ir::Storage::prepared, .dtype = node->dtype, .constant = true};
     const ir::Index offset = strip_offset(axes, across, width, array.shape);
+    const bool is_large = estimate(array.bytes()) > static_cast<double>(machine.target.l1_bytes) * 2;
+
     const Expr place = program.load(program.add_array(std::move(array)), {offset});
+    if (const ir::Symbol& row = nest.blocking.row_axis; row && is_large && !node->depends_on(row)) {
+      std::vector<ir::Index> tiles;
+      ir::Shape counts;
+      for (const Axis& axis : nest.stage.axes) {
+        if (node->depends_on(axis.symbol)) continue;
+        const int step = nest.blocking.step_along(axis.symbol);
+        tiles.push_back(floor_div(ir::Index(axis.symbol), step));
+        counts.push_back(ceil_div(axis.extent, step));
+      }
+      const ir::Index strip = substitute(offset, across, width) - substitute(offset, across, 0);
+      const std::int64_t parts = ceil_div(width * size_of(node->dtype), ir::buffer_alignment).constant();
+      nest.prefetches.push_back({place->array(), width.constant(), floor_div(strip, width).constant(), parts,
+                                 ir::flat_index(tiles, counts)});
+    }
     for (Axis& axis : axes) axis.ordered = false;
     setup.push_back(ir::kernel_of({.axes = axes, .stores = {{place, node}}, .ops = {"pack"}}));
     setup.back().setup = true;

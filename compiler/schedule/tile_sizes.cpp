@@ -1,7 +1,9 @@
 #include "compiler/schedule/tile_sizes.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
+#include <ranges>
 
 #include "compiler/measure.h"
 #include "compiler/schedule/access.h"
@@ -72,6 +74,23 @@ class Tiler {
     if (found != axes_.end()) least_[found - axes_.begin()] = std::max(least_[found - axes_.begin()], size);
   }
 
+  // Along the row axis, and where that is short, along others that share the vector operand.
+  void at_least_rows(const Nest& nest, double rows) {
+    const ir::Symbol& row = nest.blocking.row_axis;
+    at_least(row, static_cast<std::int64_t>(rows));
+    if (!row) return;
+    rows /= estimate(*row->extent);
+    const std::vector<Expr> loads = streamed_loads(reductions_of(nest.stage)[0]);
+    for (const Axis& axis : axes_ | std::views::reverse) {
+      const auto is_shared_along_it = [&](Expr load) {
+        return !load->depends_on(row) && !load->depends_on(axis.symbol);
+      };
+      if (rows <= 1 || axis.symbol == row || std::ranges::none_of(loads, is_shared_along_it)) continue;
+      at_least(axis.symbol, static_cast<std::int64_t>(std::ceil(rows)));
+      rows /= std::max(estimate(axis.extent), 1.0);
+    }
+  }
+
   void study(const Nest& nest) {
     const Blocking& blocking = nest.blocking;
     const std::vector<Axis> axes = all_axes(nest.stage);
@@ -97,8 +116,9 @@ class Tiler {
       // No panel outlives its round, so the tile itself must repay the packing.
       const bool is_large = point.axes.empty() && volume(nest.stage.axes) >= 32 * 128 * 144 &&
                             estimate(*blocking.vector_axis->extent) >= 256;
-      at_least(blocking.vector_axis, nest.panels.empty() ? 512 : is_large ? 128 : 64);
-      at_least(blocking.row_axis, is_large ? 144 : 72);
+      const bool streams = nest.panels.empty() && nest.prefetches.empty();
+      at_least(blocking.vector_axis, streams ? 512 : is_large && !nest.panels.empty() ? 128 : 64);
+      at_least_rows(nest, is_large ? 144 : 72);
       keep(nest.stage.stores[0].place, false);
     }
     // A panel of rows is filled a cache line at a time.

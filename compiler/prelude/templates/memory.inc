@@ -22,6 +22,10 @@ R"template(
   *($in_memory*)to = x;
 @end
 
+// The address may lie outside the array, so it is no pointer arithmetic.
+@inline void prefetch(const $T* from, tw_index distance)
+  __builtin_prefetch((const void*)((tw_lanes)from + (tw_lanes)distance * $size), 0, 2);
+
 @text for_each_active
   for (int lane; active != 0 && (lane = __builtin_ctzll(active), 1); active &= active - 1)
 
