@@ -22,7 +22,7 @@ constexpr double instruction = 0.5;
 constexpr double accumulation_latency = 4.6;
 constexpr double overlapped_terms = 64;  // a shorter chain runs side by side with the next one
 constexpr double transposition = 3;      // for each vector
-constexpr int most_instructions = 150;
+constexpr int most_instructions = 200;
 
 double copies_of(std::uint64_t axes, const std::vector<int>& copies) {
   double count = 1;
@@ -149,7 +149,8 @@ void CostModel::add(Expr node) {
   if (node->is(Kind::scan)) loops_[0].latency = accumulation_latency;
   if (!node->is(Kind::reduce)) {
     group.arithmetic += cost_of(node) * instruction * registers_for(node);
-    group.instructions += cost_of(node) * registers_for(node);
+    const bool is_one_instruction = node->is(ir::Op::divide) || node->is(ir::Op::sqrt);
+    group.instructions += (is_one_instruction ? 1 : cost_of(node)) * registers_for(node);
     return;
   }
   const int size = size_of(narrow_total(node->combiner, node->operands[0]).value_or(node->dtype));

@@ -79,13 +79,10 @@ class PanelFinder {
   // With a run-time number of rows there may be just one, and a panel would then only slow the constant's
   // stream.
   [[nodiscard]] bool is_better_decoded_in_registers(Expr node) const {
-    constexpr int most_cost = 10;
     const auto may_be_few = [&](const Axis& axis) {
       return !node->depends_on(axis.symbol) && !axis.extent.is_constant();
     };
-    if (!in_vectors(node) || !is_constant(machine_.arrays, node) ||
-        std::ranges::none_of(stage_.axes, may_be_few))
-      return false;
+    if (!in_vectors(node) || !is_constant(machine_.arrays, node)) return false;
     int cost = 0;
     for (const Expr part : ir::nodes_of({&node, 1}, [&](Expr each) { return !is_worth_preparing(each); })) {
       if (!in_vectors(part) || is_worth_preparing(part)) continue;
@@ -93,7 +90,7 @@ class PanelFinder {
               : lane_stride(part, vector_axis_, lanes_) == 1 ? 0
                                                              : lanes_;
     }
-    return cost <= most_cost;
+    return cost <= (std::ranges::any_of(stage_.axes, may_be_few) ? 10 : 4);
   }
 
   // Whether consecutive terms lie so far apart that they crowd a few cache sets, or defeat the prefetcher.

@@ -99,13 +99,11 @@ Index padded_row(const Index& length, ir::DType dtype) {
   return (lines.is_constant() && lines.constant() % 8 == 0 ? lines + 1 : lines) * line;
 }
 
-Index tile_offset(const ir::Array& array, Expr load, const std::vector<Axis>& sizes,
+Index tile_offset(const ir::Array& array, const Index& own, const std::vector<Axis>& sizes,
                   const ir::Symbol& innermost, bool has_halo, ir::Shape& shape) {
   std::vector<Index> at = indices_of(sizes);
   shape = extents_of(sizes);
   if (array.shape[0] != 1 || has_halo) {
-    Index own = load->indices[0];
-    for (const Axis& axis : sizes) own = substitute(own, axis.symbol, 0);
     at.push_back(own);
     shape.push_back(array.shape[0]);
   }
@@ -153,11 +151,10 @@ Tile cut_into_tiles(ir::Program& program, const ir::Kernel& kernel, std::vector<
   ir::Rewriter shift(from_origin);
   ir::Rewriter undo_shift([&](Expr node, ir::Rewriter& rewriter) -> Expr {
     if (!node->is(Kind::load) || program.arrays[node->array()].storage != ir::Storage::tile) return nullptr;
-    Index own = rewriter(node->indices[0]);
-    for (const Axis& number : tile.numbers) own = substitute(own, number.symbol, 0);
+    const ir::Array& array = program.arrays[node->array()];
+    const Index own = rewriter(node->indices[0]) - shift(shared_point(kernel) * array.shape[0]);
     return with_indices(
-        node, {tile_offset(program.arrays[node->array()], with_indices(node, {own}), tile.shared, innermost,
-                           kernel.halo() > 0, shapes[node->array()])});
+        node, {tile_offset(array, own, tile.shared, innermost, kernel.halo() > 0, shapes[node->array()])});
   });
   for (Nest& nest : tile.kernel.nests) {
     nest.stage.rewrite_values_and_places(shift);

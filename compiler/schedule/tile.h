@@ -22,9 +22,15 @@ struct Tile {
 Tile cut_into_tiles(ir::Program& program, const ir::Kernel& kernel, std::vector<Nest> nests,
                     const Tiling& tiling, const ir::Symbol& innermost);
 
-// The offset in a tile array with room for `sizes` of the shared axes; `load` is as flatten_kernel leaves it.
-ir::Index tile_offset(const ir::Array& array, ir::Expr load, const std::vector<ir::Axis>& sizes,
+// The offset in a tile array with room for `sizes` of the shared axes. `own` is the part that is left of an
+// offset from flatten_kernel without the point on those axes; it may still depend on them, as a diagonal
+// does.
+ir::Index tile_offset(const ir::Array& array, const ir::Index& own, const std::vector<ir::Axis>& sizes,
                       const ir::Symbol& innermost, bool has_halo, ir::Shape& shape);
+// The point on the shared axes, counted row by row.
+inline ir::Index shared_point(const ir::Kernel& kernel) {
+  return ir::flat_index(indices_of(kernel.shared), extents_of(kernel.shared));
+}
 
 // Aligns rows to cache lines, and keeps them from falling into the same cache sets.
 ir::Index padded_row(const ir::Index& length, ir::DType dtype);

@@ -24,8 +24,9 @@ ir::Rewriter relayout(const Machine& machine, const ir::Kernel& kernel, const ir
     ir::Index& width = std::ranges::find(sizes, innermost, &Axis::symbol)->extent;
     width = min(width, 64);
     ir::Shape shape;
-    return with_indices(node, {tile_offset(machine.arrays[node->array()], rewriter.with_rewritten_parts(node),
-                                           sizes, innermost, false, shape)});
+    const ir::Array& array = machine.arrays[node->array()];
+    const ir::Index own = rewriter(node->indices[0]) - shared_point(kernel) * array.shape[0];
+    return with_indices(node, {tile_offset(array, own, sizes, innermost, false, shape)});
   });
 }
 

@@ -17,6 +17,13 @@ TEST_F(Regression, AGuardOnAnIndexThatAGuardedGatherGave) {
   checked({take(table, 0, next)});
 }
 
+TEST_F(Regression, TheDiagonalOfAFusedReduction) {
+  for (const std::int64_t rows : {19, 300}) {
+    const NodeId sums = reduce(Combiner::sum, floats({rows, 7, rows}), {1});
+    checked({derive(Op::gather, {sums, iota({rows}, 0)}, {rows}, {0, ir::indexed})});
+  }
+}
+
 TEST_F(Regression, AScatterIntoAnEmptyAxisIsAnIndexError) {
   const NodeId ids = input(DType::i64, {3}, {Filling::Kind::range, 0, 1});
   checked({derive(Op::scatter, {floats({0}), floats({3}), ids}, {0}, {ir::indexed})});

@@ -43,8 +43,15 @@ NodeId Generator::all_pairs(NodeId x) {
 NodeId Generator::quantised_product(NodeId x) {
   const Index block = shape(x).back();
   const Shape rows{extent(), rank(x) > 1 ? shape(x).end()[-2] : extent()};
-  const NodeId weights =
-      cast(tensor(random_.pick({DType::i8, DType::u8}), joined(rows, {block})), DType::i32);
+  NodeId weights = tensor(random_.pick({DType::i8, DType::u8}), joined(rows, {block}));
+  if (block.is_constant() && block.constant() % 2 == 0 && random_.one_in(2)) {
+    // Two to a byte.
+    const NodeId bytes = tensor(DType::u8, joined(rows, {1, block.constant() / 2}));
+    const NodeId shifts = cast(apply(Op::multiply, {iota({2, 1}, 0), size(4)}), DType::u8);
+    weights = reshape(apply(Op::bit_and, {apply(Op::shift_right, {bytes, shifts}), number(DType::u8, 15)}),
+                      shape(weights));
+  }
+  weights = cast(weights, DType::i32);
   const NodeId levels = cast(cast(rank(x) > 1 ? insert_axis(x, rank(x) - 2) : x, DType::i8), DType::i32);
   const NodeId products = apply(Op::multiply, {levels, weights});
   const NodeId blocks = cast(reduce(Combiner::sum, products, {rank(products) - 1}), DType::f32);
@@ -150,6 +157,18 @@ NodeId Generator::looked_up(NodeId x) {
   const std::int64_t axis = random_.below(rank(table));
   const NodeId positive = apply(Op::maximum, {cast(x, DType::i64), size(0)});
   return take(table, axis, apply(Op::minimum, {positive, size(shape(table)[axis] - 1)}));
+}
+
+// A diagonal, or a band beside it: where a row is read depends on which row it is.
+NodeId Generator::banded(NodeId x) {
+  const Shape source = shape(x);
+  const std::int64_t rows = random_.below(rank(x) - 1);
+  const Shape result = joined({source.begin(), source.end() - 1}, {random_.pick({1, 1, 3, 20})});
+  const NodeId wanted = apply(Op::add, {iota(result, rows), iota(result, rank(x) - 1)});
+  const NodeId last = size(max(source.back() - 1, 0));
+  Shape walkers;
+  for (std::int64_t axis = 0; axis + 1 < rank(x); ++axis) walkers.emplace_back(axis);
+  return derive(Op::gather, {x, apply(Op::minimum, {wanted, last})}, result, joined(walkers, {ir::indexed}));
 }
 
 // The value meets an earlier one, as in a residual connection. Axes that differ are reduced away.

@@ -72,7 +72,8 @@ const Generator::Move& Generator::any_move() {
       {&G::sorted, 1, 1},      {&G::concatenated, 3, 1}, {&G::gathered, 3, 1},   {&G::looked_up, 3, 0},
       {&G::scattered, 2, 1},   {&G::updated, 3, 1},      {&G::multiplied, 6, 2}, {&G::all_pairs, 2, 2},
       {&G::normalised, 4, 1},  {&G::attention, 2, 2},    {&G::convolved, 2, 2},  {&G::stencil, 2, 1},
-      {&G::one_hot_sum, 1, 1}, {&G::rejoined, 3, 0},     {&G::quantised_product, 1, 1}};
+      {&G::one_hot_sum, 1, 1}, {&G::rejoined, 3, 0},     {&G::banded, 2, 2},
+      {&G::quantised_product, 2, 1}};
   // clang-format on
   constexpr int heaviest = 7;
   while (true) {

@@ -91,6 +91,7 @@ class Generator : Builder {
   NodeId stencil(NodeId x);
   NodeId one_hot_sum(NodeId x);
   NodeId looked_up(NodeId x);
+  NodeId banded(NodeId x);
   NodeId rejoined(NodeId x);
 
   Random random_;

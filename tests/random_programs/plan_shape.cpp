@@ -63,7 +63,9 @@ class LoopWalker {
               std::holds_alternative<ir::Index>(arguments[0]) ? value(arguments[0]) : 0;
           break;
         case Kind::apply: shape_.lanes_computed[statement.op] += statement.result.lanes; break;
-        case Kind::call: count_accesses(statement); break;
+        case Kind::call:
+          if (statement.text != "prefetch") count_accesses(statement);
+          break;
         default: break;
       }
     }
