@@ -31,14 +31,14 @@ struct Demands {
   double points = 1;        // the fewest that make an efficient tile
   double reread_bytes = 0;  // the largest operand that each tile of a contraction reads again
   double reread_tiles = 1;  // over how many points that is
-  bool may_starve = false; // at some run-time size, one tile would read all of a large operand
- double column_bytes = 0;  // a strip of columns, read with a stride
+  bool may_starve = false;  // at some run-time size, one tile would read all of a large operand
+  double column_bytes = 0;  // a strip of columns, read with a stride
 };
 
 Demands demands_of(const ir::Program& program, const MergeSide& side) {
   constexpr double register_tile_rows = 6;
   constexpr double strip_columns = 256;
- constexpr double bytes_for_one_thread = 1 << 16;
+  constexpr double bytes_for_one_thread = 1 << 16;
   Demands demands;
   for (const ir::Stage& stage : side.kernel.stages) {
     const std::vector<Axis> axes = all_axes(stage);
@@ -49,7 +49,9 @@ Demands demands_of(const ir::Program& program, const MergeSide& side) {
       if (contracts && along_kept < volume(side.kept)) {
         demands.points = std::max(demands.points, register_tile_rows);
         const auto is_known = [](const Axis& axis) { return axis.extent.is_constant(); };
-        demands.may_starve |= bytes > bytes_for_one_thread && program.arrays[load->array()].bytes().is_constant() && std::ranges::none_of(side.kept, is_known);
+        demands.may_starve |= bytes > bytes_for_one_thread &&
+                              program.arrays[load->array()].bytes().is_constant() &&
+                              std::ranges::none_of(side.kept, is_known);
         if (bytes <= demands.reread_bytes) continue;
         demands.reread_bytes = bytes;
         demands.reread_tiles = volume(side.kept) / along_kept;
@@ -105,11 +107,12 @@ std::string reason_to_keep_apart(const ir::Program& program, const ir::Target& t
   for (const MergeSide* side : {&first, &second}) {
     if (!side->loses_axes()) continue;
     const Demands demands = demands_of(program, *side);
-    if (demands.may_starve || volume(side->kept) / demands.points < std::min(work / work_of_a_task, tasks_for_any_machine)) {
+    if (demands.may_starve ||
+        volume(side->kept) / demands.points < std::min(work / work_of_a_task, tasks_for_any_machine)) {
       return "the axes that they share are too short to split among threads";
     }
     // Worth it all the same when what passes between them is far larger, as attention's scores are.
-    if (demands.reread_bytes > cache && between * demands.reread_tiles < 4 * demands.reread_bytes) {
+    if (demands.reread_bytes > cache / 4 && between * demands.reread_tiles < 4 * demands.reread_bytes) {
       return "each tile would read again an operand that doesn't fit in cache";
     }
     if (demands.column_bytes > cache) return "a strip of whole columns doesn't fit in cache";

@@ -251,8 +251,20 @@ class Search {
     return longest;
   }
 
+  // A register tile is the least that a task can be, so a large one may leave threads idle.
+  [[nodiscard]] double coarseness(const Blocking& blocking) const {
+    constexpr double tasks_for_any_machine = 64;
+    constexpr double work_of_a_task = 16384;
+    if (machine_.shared.empty()) return 1;
+    double tasks = 1;
+    for (const Axis& axis : machine_.shared)
+      tasks *= std::ceil(std::max(estimate(axis.extent), 1.0) / blocking.step_along(axis.symbol));
+    const double wanted = std::min(tasks_for_any_machine, volume(axes_) / work_of_a_task);
+    return 1 + 0.04 * std::max(std::log2(wanted / tasks), 0.0);
+  }
+
   void offer(const CostModel& model, Blocking blocking, double handicap) {
-    blocking.cycles = model.cycles(blocking) * handicap;
+    blocking.cycles = model.cycles(blocking) * handicap * coarseness(blocking);
     // More code must earn its compile time.
     if (blocking.cycles < best_.cycles * (contracts_ ? 0.994 : 0.985)) best_ = std::move(blocking);
   }

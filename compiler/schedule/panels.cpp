@@ -76,8 +76,8 @@ class PanelFinder {
                prepared_width(machine_.target, stage_, lanes_);
   }
 
-  // With a run-time number of rows there may be just one, and a panel would then only slow the constant's
-  // stream.
+  // A few instructions hide behind the multiplies. With a run-time number of rows there may be just one, and
+  // a panel would then only slow the constant's stream.
   [[nodiscard]] bool is_better_decoded_in_registers(Expr node) const {
     const auto may_be_few = [&](const Axis& axis) {
       return !node->depends_on(axis.symbol) && !axis.extent.is_constant();

@@ -12,6 +12,7 @@ struct Machine {
   const ir::Target& target;
   const std::vector<ir::Array>& arrays;
   bool packs_constants = true;
+  std::vector<ir::Axis> shared;  // the axes that tasks are cut from
 };
 
 // An operand that is evaluated ahead of its stage, into the order in which the stage reads it.

@@ -69,7 +69,7 @@ void order_loops(const ir::Program& program, Nest& nest) {
 
 ScheduledKernel schedule(ir::Program& program, const ir::Kernel& kernel, const ir::Target& target,
                          ScheduleOptions options, std::vector<ir::Kernel>& setup) {
-  const Machine machine{target, program.arrays, options.layout && !kernel.setup};
+  const Machine machine{target, program.arrays, options.layout && !kernel.setup, kernel.shared};
   const Machine at_run_time{target, program.arrays, false};
   std::vector<Nest> nests;
   for (const ir::Stage& stage : kernel.stages) {

@@ -29,6 +29,8 @@ bool walks_down_long_rows(const Nest& nest, Expr reduction) {
 
 bool outgrows_cache(const ir::Target& target, const Nest& nest, Expr reduction) {
   const ir::Symbol& across = nest.blocking.vector_axis;
+  if (std::ranges::none_of(streamed_loads(reduction), [&](Expr load) { return load->depends_on(across); }))
+    return false;
   // An operand on the other side is packed again for each tile of columns, so those should be wide.
   const bool packs_rows =
       std::ranges::any_of(nest.panels, [&](Expr panel) { return !panel->depends_on(across); });

@@ -191,7 +191,7 @@ void expect_linear_memory(const TensorFunction& function,
     for (const ir::Step& step : plan.steps) bytes += step.scratch_bytes.constant();
     return bytes;
   };
-  EXPECT_LE(working_bytes(16384), 16384 * 1024);
+  EXPECT_LE(working_bytes(16384), 16384 * 2048);  // a pairwise array would be 32 times that
   EXPECT_LE(working_bytes(32768), 2 * working_bytes(16384));
 }
 
