@@ -1,12 +1,14 @@
 #include "api/core/program_cache.h"
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 
 #include "api/core/plan_cache.h"
 #include "api/core/settings.h"
 #include "ir/hash.h"
 #include "runtime/float_mode.h"
+#include "runtime/pool.h"
 
 namespace tenweld::detail {
 namespace {
@@ -27,9 +29,22 @@ bool fits(const Specialization& code, const Capture& capture) {
          std::ranges::equal(code.constants, capture.inputs, allows, {}, identity);
 }
 
+std::uint64_t hash_of(const Capture& capture) {
+  std::uint64_t hash = 0;
+  for (const std::int64_t word : capture.words) hash = ir::mix(hash, word);
+  return hash;
+}
+
+// A Specialization that still lacks its executable.
+struct Draft {
+  Specialization code;
+  ir::Plan plan;
+  std::vector<runtime::Constant> constants;
+};
+
 // Compiles in what the capture has in common with all that `earlier`, which may be null, was made for.
-Specialization specialize(const Capture& capture, std::span<const Sizes> samples,
-                          const Specialization* earlier, const Options& options) try {
+Draft specialize(const Capture& capture, std::span<const Sizes> samples, const Specialization* earlier,
+                 const Options& options) {
   Specialization code{SizePattern(samples), {capture.scalars.begin(), capture.scalars.end()}};
   std::vector<bool> is_parameter(capture.scalars.size());
   for (std::size_t at = 0; at < is_parameter.size(); ++at) {
@@ -56,12 +71,15 @@ Specialization specialize(const Capture& capture, std::span<const Sizes> samples
     const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
     fmt::print(stderr, "tenweld: {} nodes to C in {:.2f} ms\n", graph.nodes().size(), time.count());
   }
-  code.executable =
-      std::make_unique<runtime::Executable>(std::move(plan), constants, runtime_settings(options));
+  return {std::move(code), std::move(plan), std::move(constants)};
+}
+
+std::shared_ptr<const Specialization> finish(Draft draft, const Options& options) {
+  const runtime::DefaultFloatMode mode;
+  draft.code.executable = std::make_unique<runtime::Executable>(std::move(draft.plan), draft.constants,
+                                                                runtime_settings(options));
   ++compile_count;
-  return code;
-} catch (...) {
-  rethrow_as_error();
+  return std::make_shared<const Specialization>(std::move(draft.code));
 }
 
 }  // namespace
@@ -94,24 +112,58 @@ ProgramCache::Structures::node_type ProgramCache::evict() {
 
 std::shared_ptr<const Specialization> ProgramCache::find_or_compile(
     const Capture& capture, const std::shared_ptr<const Options>& options) {
-  std::uint64_t hash = 0;
-  for (const std::int64_t word : capture.words) hash = ir::mix(hash, word);
+  if (Lookup known = look_up(capture, options); known.code) return std::move(known.code);
+  return find_or_compile(std::array{&capture}, options).front();
+}
 
-  std::vector<Sizes> samples;
-  std::shared_ptr<const Specialization> earlier;
-  {
-    const runtime::ForkSafeLock lock(mutex_);
-    if (const Structure* structure = find(hash, capture, options)) {
-      for (const auto& code : structure->specializations) {
-        if (fits(*code, capture)) return code;
-      }
-      samples = structure->samples;
-      earlier = structure->specializations.back();
+std::vector<std::shared_ptr<const Specialization>> ProgramCache::find_or_compile(
+    std::span<const Capture* const> captures, const std::shared_ptr<const Options>& options) try {
+  std::vector<Lookup> lookups;
+  for (const Capture* capture : captures) lookups.push_back(look_up(*capture, options));
+  std::vector<std::optional<Draft>> drafts(captures.size());
+  const auto make_drafts = [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t at = begin; at < end; ++at) {
+      const auto& [code, earlier, samples] = lookups[at];
+      if (!code) drafts[at] = specialize(*captures[at], samples, earlier.get(), *options);
     }
+  };
+  // The passes are serial, so plans are made side by side, unless they print.
+  if (captures.size() == 1 || options->debug >= 3) {
+    make_drafts(0, std::ssize(captures));
+  } else {
+    runtime::parallel_for(std::ssize(captures), make_drafts);
   }
-  if (std::ranges::find(samples, capture.sizes) == samples.end()) samples.push_back(capture.sizes);
-  auto code = std::make_shared<const Specialization>(specialize(capture, samples, earlier.get(), *options));
 
+  // One after the other, so that constants which they pack alike are packed once.
+  std::vector<std::shared_ptr<const Specialization>> codes;
+  for (std::size_t at = 0; at < captures.size(); ++at) {
+    codes.push_back(drafts[at] ? finish(*std::move(drafts[at]), *options) : lookups[at].code);
+    if (drafts[at]) keep(*captures[at], options, std::move(lookups[at].samples), codes.back());
+  }
+  return codes;
+} catch (...) {
+  rethrow_as_error();
+}
+
+ProgramCache::Lookup ProgramCache::look_up(const Capture& capture,
+                                           const std::shared_ptr<const Options>& options) {
+  const std::uint64_t hash = hash_of(capture);
+  Lookup lookup;
+  const runtime::ForkSafeLock lock(mutex_);
+  if (const Structure* structure = find(hash, capture, options)) {
+    for (const auto& code : structure->specializations) {
+      if (fits(*code, capture)) return {code};
+    }
+    lookup = {nullptr, structure->specializations.back(), structure->samples};
+  }
+  if (std::ranges::find(lookup.samples, capture.sizes) == lookup.samples.end())
+    lookup.samples.push_back(capture.sizes);
+  return lookup;
+}
+
+void ProgramCache::keep(const Capture& capture, const std::shared_ptr<const Options>& options,
+                        std::vector<Sizes> samples, std::shared_ptr<const Specialization> code) {
+  const std::uint64_t hash = hash_of(capture);
   Structures::node_type evicted;  // outlives the lock
   const runtime::ForkSafeLock lock(mutex_);
   Structure* structure = find(hash, capture, options);
@@ -124,8 +176,7 @@ std::shared_ptr<const Specialization> ProgramCache::find_or_compile(
              ->second;
   }
   structure->samples = std::move(samples);
-  structure->specializations.push_back(code);
-  return code;
+  structure->specializations.push_back(std::move(code));
 }
 
 void ProgramCache::clear() {

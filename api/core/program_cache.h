@@ -33,6 +33,9 @@ class ProgramCache {
 
   std::shared_ptr<const Specialization> find_or_compile(const Capture& capture,
                                                         const std::shared_ptr<const Options>& options);
+  // The same for several at once, which is quicker than in turn.
+  std::vector<std::shared_ptr<const Specialization>> find_or_compile(
+      std::span<const Capture* const> captures, const std::shared_ptr<const Options>& options);
   void clear();
 
  private:
@@ -47,6 +50,15 @@ class ProgramCache {
   };
   using Structures = std::unordered_multimap<std::uint64_t, Structure>;
 
+  // Code that fits, or else what new code starts from.
+  struct Lookup {
+    std::shared_ptr<const Specialization> code, earlier;
+    std::vector<Sizes> samples;
+  };
+
+  Lookup look_up(const Capture& capture, const std::shared_ptr<const Options>& options);
+  void keep(const Capture& capture, const std::shared_ptr<const Options>& options, std::vector<Sizes> samples,
+            std::shared_ptr<const Specialization> code);
   Structure* find(std::uint64_t hash, const Capture& capture, const std::shared_ptr<const Options>& options);
   Structures::node_type evict();
 

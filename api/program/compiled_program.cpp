@@ -56,6 +56,16 @@ Sizes shared_order(std::span<const Arrangement> arguments, const InputSet& chose
   return shared == nullptr ? Sizes() : Sizes(shared->axes.begin(), shared->axes.begin() + rank);
 }
 
+CompiledProgram::Variant variant_of(const Capture& capture, std::shared_ptr<const Specialization> code) {
+  CompiledProgram::Variant variant{std::move(code)};
+  variant.pattern_symbols = variant.code->sizes.symbol_values(capture.sizes);
+  for (int slot = 0; slot < std::ssize(capture.inputs); ++slot) {
+    if (!capture.inputs[slot].constant || variant.code->constants[slot]) continue;
+    variant.passed_constants.emplace_back(slot, capture.inputs[slot].tensor);
+  }
+  return variant;
+}
+
 InspectedGraph inspect(const Capture& capture) {
   InspectedGraph result{capture.to_graph(), {}, capture.scalars};
   for (const Capture::Input& input : capture.inputs) result.inputs.push_back(input.tensor);
@@ -90,16 +100,20 @@ CompiledProgram::CompiledProgram(TracedFunction function, const Options& options
 }
 
 void CompiledProgram::compile_row_major() {
-  row_major_ = compile(function_.capture);
   if (std::ranges::none_of(function_.capture.symbols,
-                           [](const ir::Symbol& symbol) { return symbol->frequent.has_value(); }))
+                           [](const ir::Symbol& symbol) { return symbol->frequent.has_value(); })) {
+    row_major_ = compile(function_.capture);
     return;
+  }
   Capture capture = function_.capture;
   for (Dim& size : capture.symbolic) {
     size = from_ir(substitute(
         to_ir(size), [](const ir::Symbol& symbol) -> std::optional<ir::Index> { return symbol->frequent; }));
   }
-  frequent_ = compile(capture);
+  const auto codes =
+      cache_->find_or_compile(std::array<const Capture*, 2>{&function_.capture, &capture}, options_);
+  row_major_ = variant_of(function_.capture, codes[0]);
+  frequent_ = variant_of(capture, codes[1]);
 }
 
 const CompiledProgram::Variant& CompiledProgram::row_major(const std::int64_t* symbols) const {
@@ -120,13 +134,7 @@ std::optional<std::vector<Tensor>> CompiledProgram::captured_inputs() const {
 }
 
 CompiledProgram::Variant CompiledProgram::compile(const Capture& capture) const {
-  Variant variant{cache_->find_or_compile(capture, options_)};
-  variant.pattern_symbols = variant.code->sizes.symbol_values(capture.sizes);
-  for (int slot = 0; slot < std::ssize(capture.inputs); ++slot) {
-    if (!capture.inputs[slot].constant || variant.code->constants[slot]) continue;
-    variant.passed_constants.emplace_back(slot, capture.inputs[slot].tensor);
-  }
-  return variant;
+  return variant_of(capture, cache_->find_or_compile(capture, options_));
 }
 
 CompiledProgram::Variant CompiledProgram::compile(std::span<const Arrangement> arguments,
