@@ -10,14 +10,18 @@ from small_models import Model, Type, logits, output, write_folder, write_gguf, 
 
 TOKENS = np.random.default_rng(1).integers(0, 300, 530)
 FEW = TOKENS[:37]
+# A prompt is fed 512 tokens at a time, so the last of these goes alone, as in generation.
+MANY = TOKENS[:513]
 
 
 def check(path, model, *options, tokens=FEW):
     np.testing.assert_allclose(logits(path, tokens, *options), model.logits(tokens), rtol=0, atol=2e-4)
 
 
-def relative_error(found, expected):
-    return np.linalg.norm(found - expected) / np.linalg.norm(expected)
+def relative_error(path, model):
+    """At the worst position."""
+    expected = model.logits(MANY)
+    return max(np.linalg.norm(logits(path, MANY) - expected, axis=1) / np.linalg.norm(expected, axis=1))
 
 
 @pytest.mark.parametrize("count", [1, 37, 530])
@@ -101,8 +105,8 @@ def test_a_file_that_mixes_types(tmp_path, architecture):
     types |= {"attn_qkv": Type.Q4_0, "ffn_up": Type.Q4_0, "ffn_down": Type.BF16}
     stored = round_matrices(model, lambda name: types.get(name.split(".")[-2], Type.Q8_0))
     path = write_gguf(model, tmp_path / "model.gguf", tensors=stored)
-    check(path, model, "--precision", "full")
-    assert 1e-4 < relative_error(logits(path, FEW), model.logits(FEW)) < 0.02
+    check(path, model, "--precision", "full", tokens=MANY)
+    assert 1e-4 < relative_error(path, model) < 0.03
 
 
 def test_k_quants(tmp_path):
@@ -123,7 +127,7 @@ def test_k_quants(tmp_path):
         stored[name] = blocks, stored_as
         model.tensors[name] = gguf.dequantize(blocks, stored_as)
     path = write_gguf(model, tmp_path / "model.gguf", tensors=stored)
-    assert relative_error(logits(path, FEW), model.logits(FEW)) < 0.02
+    assert relative_error(path, model) < 0.03
 
 
 @pytest.mark.parametrize("stored_as", [Type.Q8_0, Type.Q4_0], ids=lambda stored_as: stored_as.name)
