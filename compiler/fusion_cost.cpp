@@ -38,7 +38,7 @@ struct Demands {
 Demands demands_of(const ir::Program& program, const MergeSide& side) {
   constexpr double register_tile_rows = 6;
   constexpr double strip_columns = 256;
-  constexpr double bytes_for_one_thread = 1 << 16;
+  constexpr double bytes_for_one_thread = 1 << 14;
   Demands demands;
   for (const ir::Stage& stage : side.kernel.stages) {
     const std::vector<Axis> axes = all_axes(stage);

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "compiler/axes.h"
+#include "compiler/codegen/reductions.h"
 #include "compiler/codegen/values.h"
 #include "ir/fold.h"
 
@@ -27,9 +28,9 @@ void Evaluator::with_reductions_in(std::span<const Expr> roots, const Builder::B
   reductions_scope_ = outer;
 }
 
-Value Evaluator::declare(const ir::Literal& initial, int lanes) {
-  return builder_.define(initial.dtype, lanes,
-                         {.kind = Statement::Kind::declare, .arguments = {builder_.literal(initial, lanes)}});
+Value Evaluator::declare(Value initial) {
+  return builder_.define(initial.dtype, initial.lanes,
+                         {.kind = Statement::Kind::declare, .arguments = {initial}});
 }
 
 Value Evaluator::add_dot(Value total, Expr dot) {
@@ -95,15 +96,22 @@ Value Evaluator::reduction(Expr node) {
   for (const Expr each : std::vector(group)) {
     if (!ir::finds_position(each->combiner)) continue;
     const Expr extreme = extreme_value(each->combiner, each->axes, each->operands[0]);
-    const Value best = declare(identity(each->combiner, extreme->dtype), lanes_of(each));
+    const Value best = declare(builder_.literal(identity(each->combiner, extreme->dtype), lanes_of(each)));
     bests.emplace(each, best);
     if (lanes_of(extreme) == best.lanes && totals.emplace(extreme, best).second) std::erase(group, extreme);
   }
+  const auto terms_of = [](Expr each) {
+    return std::span(each->operands).first(each->operands.size() - (each->bits == has_start ? 1 : 0));
+  };
   for (const Expr each : group) {
-    totals.emplace(each, declare(bests.contains(each) ? ir::Literal{each->dtype, 0}
-                                                      : identity(each->combiner, each->dtype),
-                                 lanes_of(each)));
-    terms.insert(terms.end(), each->operands.begin(), each->operands.end());
+    const int lanes = lanes_of(each);
+    totals.emplace(
+        each, declare(each->bits == has_start
+                          ? value(each->operands.back(), lanes)
+                          : builder_.literal(bests.contains(each) ? ir::Literal{each->dtype, 0}
+                                                                  : identity(each->combiner, each->dtype),
+                                             lanes)));
+    std::ranges::copy(terms_of(each), std::back_inserter(terms));
   }
 
   const std::function<void(std::size_t)> from_axis = [&](std::size_t axis) {
@@ -113,7 +121,7 @@ Value Evaluator::reduction(Expr node) {
       for (std::size_t term = 0; term < terms.size(); ++term) {
         for (const Expr each : group) {
           if (bests.contains(each) && term == 0) keep_best(bests.at(each), totals.at(each), each);
-          if (!bests.contains(each) && term < each->operands.size())
+          if (!bests.contains(each) && term < terms_of(each).size())
             accumulate(totals.at(each), each->combiner, each->operands[term]);
         }
       }
@@ -128,9 +136,10 @@ Value Evaluator::scan(Expr node) {
   Scope* const loop = builder_.scope();
   builder_.scope() = loop->parent;
   // Adding to -0 changes nothing, so the first sum is the first element.
-  const Value total = declare(node->combiner == Combiner::sum ? ir::Literal::from_double(node->dtype, -0.0)
-                                                              : identity(node->combiner, node->dtype),
-                              lanes_of(node));
+  const Value total =
+      declare(builder_.literal(node->combiner == Combiner::sum ? ir::Literal::from_double(node->dtype, -0.0)
+                                                               : identity(node->combiner, node->dtype),
+                               lanes_of(node)));
   builder_.scope() = loop;
   const Value next =
       builder_.apply(joining_op(node->combiner), total.dtype, {total, value(node->operands[0], total.lanes)});

@@ -143,20 +143,26 @@ Value Evaluator::active_lanes(Expr node, int lanes) {
   return builder_.define(DType::boolean, 0, {.kind = Statement::Kind::lanes, .arguments = std::move(sets)});
 }
 
+void Evaluator::prefetch_beside(Expr load, const ir::Address& start) {
+  constexpr std::int64_t bytes_ahead = 2048;
+  const auto found = std::ranges::find(prefetches_, load->array(), &Prefetch::array);
+  if (found == prefetches_.end()) return;
+  Index distance = bytes_ahead / size_of(load->dtype);
+  if (const auto [array, width, terms, parts, turn] = *found; parts > 0) {
+    const Index term = mod(floor_div(start.offset, width), terms);
+    distance = (terms - term) * width + (mod(turn, parts) * terms + term) * (width / parts);
+    prefetches_.erase(found);
+  }
+  builder_.call_for_effect("prefetch", {.dtype = load->dtype}, {start, distance});
+}
+
 Value Evaluator::load(Expr node) {
   const Value form{.dtype = node->dtype, .lanes = lanes_of(node)};
   const Index& offset = node->indices[0];
   const ir::Address start = builder_.address(node->array(), uniform_part(offset), false);
   const auto stride = form.lanes == 1 ? 1 : stride_of(offset);
   const bool is_whole = node->conditions.empty();
-  if (const auto ahead = std::ranges::find(prefetches_, node->array(), &Prefetch::array);
-      ahead != prefetches_.end()) {
-    const auto& [array, width, terms, parts, turn] = *ahead;
-    const Index term = mod(floor_div(start.offset, width), terms);
-    const Index wanted = terms * width + (mod(turn, parts) * terms + term) * (width / parts);
-    builder_.call_for_effect("prefetch", {.dtype = node->dtype}, {start, wanted - term * width});
-    prefetches_.erase(ahead);
-  }
+  prefetch_beside(node, start);
   if (stride == 1 && is_whole) return builder_.call("load", form, {start});
   if (stride && is_shuffled(*stride) && is_whole)
     return builder_.call("load_shuffled", form, {start, *stride});

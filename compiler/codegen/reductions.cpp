@@ -25,6 +25,20 @@ Expr join(Combiner combiner, std::span<const Expr> values) {
                {join(combiner, values.first(half)), join(combiner, values.subspan(half))});
 }
 
+// Integers add in any order, so what is added to a sum of dots can be its first value, for nothing.
+Expr started_from_addend(Expr node) {
+  if (!node->is(Op::add)) return node;
+  const Expr sum = node->operands[0];
+  const Expr addend = node->operands[1];
+  if (!sum->is(Kind::reduce) || !sum->operands[0]->is(Kind::dot) || sum->bits == has_start ||
+      addend->reduces || !product(extents_of(sum->axes)).is_constant())
+    return node;
+  ir::ExprNode started = *sum;
+  started.operands.push_back(addend);
+  started.bits = has_start;
+  return node->pool->make(std::move(started));
+}
+
 class Expander {
  public:
   Expander(const Nest& nest, Axis lane) : nest_(nest), lane_(std::move(lane)) {
@@ -181,6 +195,8 @@ void expand_reductions(Nest& nest, const Axis& lane) {
   Expander expander(nest, lane);
   ir::Rewriter rewriter([&](Expr node, ir::Rewriter& inner) -> Expr {
     if (!node->reduces) return node;
+    if (node->is(Op::add) && is_integer(node->dtype))
+      return started_from_addend(inner.with_rewritten_parts(node));
     if (!node->is(Kind::reduce)) return nullptr;
     const Expr rebuilt = inner.with_rewritten_parts(node);
     return rebuilt->is(Kind::reduce) && rebuilt->axes == node->axes ? expander.expand(rebuilt) : rebuilt;

@@ -34,7 +34,7 @@ class Evaluator {
   void with_reductions_in(std::span<const ir::Expr> roots, const Builder::Body& body);
   ir::Value reduction(ir::Expr node);
   ir::Value scan(ir::Expr node);
-  ir::Value declare(const ir::Literal& initial, int lanes);
+  ir::Value declare(ir::Value initial);
   void accumulate(ir::Value total, ir::Combiner combiner, ir::Expr term);
   ir::Value add_dot(ir::Value total, ir::Expr dot);
   void keep_best(ir::Value best, ir::Value position, ir::Expr node);
@@ -48,6 +48,7 @@ class Evaluator {
   ir::Value atom_value(const ir::Atom& atom, ir::DType dtype, int lanes);
   ir::Value condition(const ir::Index& nonnegative, int lanes);
   ir::Value active_lanes(ir::Expr node, int lanes);
+  void prefetch_beside(ir::Expr load, const ir::Address& start);
   ir::Value load(ir::Expr node);
   void store(ir::Expr place, ir::Value stored);
   bool store_interleaved(const std::vector<ir::Store>& stores, const std::vector<ir::Value>& values,
@@ -55,7 +56,7 @@ class Evaluator {
 
   Builder& builder_;
   ir::Axis lane_;
-  std::vector<Prefetch> prefetches_;  // each goes with the first load from its array
+  std::vector<Prefetch> prefetches_;
 
   std::vector<ir::Expr> reductions_;  // those that the innermost body computes whatever happens
   const Scope* reductions_scope_ = nullptr;

@@ -222,7 +222,9 @@ class Search {
         return;
       }
       // Three vectors straddle the strips of a packed constant.
-      const double handicap = vectors == 3 ? 1.03 : 1;
+      double handicap = vectors == 3 ? 1.03 : 1;
+      // Short reductions need few accumulators, and many would push their tile out of the nearest cache.
+      if (!contracts_ && longest_reduction() <= 64) handicap *= 1 + 0.04 * vectors;
       offer(model, wide, handicap);
       for (const Axis& axis : free_axes_ | std::views::reverse) {
         if (axis.symbol == base.vector_axis || base.copies_along(axis.symbol) > 1) continue;
@@ -254,7 +256,7 @@ class Search {
   // A register tile is the least that a task can be, so a large one may leave threads idle.
   [[nodiscard]] double coarseness(const Blocking& blocking) const {
     constexpr double tasks_for_any_machine = 64;
-    constexpr double work_of_a_task = 16384;
+    constexpr double work_of_a_task = 4096;
     if (machine_.shared.empty()) return 1;
     double tasks = 1;
     for (const Axis& axis : machine_.shared)

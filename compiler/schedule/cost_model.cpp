@@ -21,6 +21,7 @@ using Vectors = Blocking::Vectors;
 constexpr double instruction = 0.5;
 constexpr double accumulation_latency = 4.6;
 constexpr double overlapped_terms = 64;  // a shorter chain runs side by side with the next one
+constexpr double from_memory = 4;        // for each vector
 constexpr double transposition = 3;      // for each vector
 constexpr int most_instructions = 200;
 
@@ -35,12 +36,16 @@ double copies_of(std::uint64_t axes, const std::vector<int>& copies) {
 CostModel::CostModel(const Machine& machine, const ir::Stage& stage, const Blocking& blocking, bool may_pack)
     : target_(machine.target), stage_(stage), vectors_(blocking), loops_(1) {
   std::vector<Expr> packed;
+  std::vector<Expr> streamed;
   if (may_pack && blocking.vectors != Vectors::none) {
     const std::vector<Axis> axes = all_axes(stage);
     for (const Panel& panel : find_panels(machine, stage, blocking.vector_axis, blocking.lanes)) {
       packed.push_back(panel.value);
+      if (panel.prepared && is_streamed(machine.target, stage, panel.value)) streamed.push_back(panel.value);
       double cycles = panel.value->is(Kind::load) ? transposition : 1;
       for (const Expr node : nodes_of(panel.value)) cycles += cost_of(node) * instruction;
+      repacks_constant_ |=
+          !panel.prepared && machine.packs_constants && is_constant(machine.arrays, panel.value);
       if (!panel.prepared) packing_cycles_ += footprint(panel.value, axes) / blocking.lanes * cycles;
     }
   }
@@ -55,6 +60,7 @@ CostModel::CostModel(const Machine& machine, const ir::Stage& stage, const Block
               .latency =
                   innermost ? accumulation_latency * std::min(1.0, volume(node->axes) / overlapped_terms) : 0,
               .parent = loop_of(node),
+              .has_dots = node->operands[0]->is(Kind::dot),
               .has_vectors = innermost && blocking.vectors == Vectors::along_reduction,
               .axes = node->axes};
     if (loop.has_vectors) {
@@ -72,7 +78,9 @@ CostModel::CostModel(const Machine& machine, const ir::Stage& stage, const Block
   for (const Expr node : nodes) {
     if (std::ranges::find(left_narrow, node) != left_narrow.end()) continue;
     if (is_packed(node)) {
-      group_for(node).memory += instruction * registers_for(node);
+      group_for(node).memory +=
+          (std::ranges::find(streamed, node) != streamed.end() ? from_memory : instruction) *
+          registers_for(node);
       ++group_for(node).instructions;
     } else {
       add(node);
@@ -148,7 +156,9 @@ void CostModel::add(Expr node) {
   Group& group = group_for(node);
   if (node->is(Kind::scan)) loops_[0].latency = accumulation_latency;
   if (!node->is(Kind::reduce)) {
-    group.arithmetic += cost_of(node) * instruction * registers_for(node);
+    // What unpacks a dot's operands runs on other ports.
+    const double share = loops_[loop_of(node)].has_dots && !node->is(Kind::dot) ? 0.2 : 1;
+    group.arithmetic += cost_of(node) * instruction * registers_for(node) * share;
     const bool is_one_instruction = node->is(ir::Op::divide) || node->is(ir::Op::sqrt);
     group.instructions += (is_one_instruction ? 1 : cost_of(node)) * registers_for(node);
     return;
@@ -204,6 +214,7 @@ bool CostModel::fits(const Blocking& blocking, const std::vector<int>& copies) c
     }
     for (const Group& group : loops_[loop.parent].groups)
       registers += group.accumulators * copies_of(group.axes, copies);
+    if (loop.parent > 0) registers += 2;  // what the outer term needs
     // A row of vector operands stays in registers, with one broadcast operand and perhaps a temporary.
     const int row =
         blocking.row_axis && blocking.vector_axis ? blocking.copies_along(blocking.vector_axis) : 1;
@@ -242,7 +253,8 @@ double CostModel::cycles(const Blocking& blocking) const {
     copies[position] = whole;
     return total;
   };
-  return packing_cycles_ + from_axis(0);
+  // Each tile would decode it again, where another choice of vectors reads a copy that was packed once.
+  return (packing_cycles_ + from_axis(0)) * (repacks_constant_ ? 1.25 : 1);
 }
 
 }  // namespace tenweld::compiler

@@ -32,6 +32,7 @@ class CostModel {
     double trips = 1;  // in all, for one register tile
     double latency = 0;
     std::size_t parent = 0;
+    bool has_dots = false;
 
     bool has_vectors = false;  // along its own last axis
     std::vector<ir::Axis> axes;
@@ -53,6 +54,7 @@ class CostModel {
   Blocking vectors_;
   std::vector<Loop> loops_;  // the first is the register tile itself; a loop comes after those around it
   double packing_cycles_ = 0;
+  bool repacks_constant_ = false;
 };
 
 }  // namespace tenweld::compiler

@@ -115,6 +115,12 @@ class Words {
 
 // The narrow operands of the term, an unsigned one first; none unless a dot takes them.
 std::vector<Expr> dot_operands(const ir::Target& target, Expr term) {
+  if (target.has_int8_dot && term->is(Op::cast) && term->dtype == DType::i32 && !term->reduces) {
+    // A plain sum of bytes is a dot with ones.
+    const Expr bytes = term->operands[0];
+    if (bytes->dtype == DType::u8) return {bytes, term->pool->literal({DType::i8, 1})};
+    if (bytes->dtype == DType::i8) return {term->pool->literal({DType::u8, 1}), bytes};
+  }
   if (!term->is(Op::multiply) || !term->operands[0]->is(Op::cast) || !term->operands[1]->is(Op::cast))
     return {};
   std::vector<Expr> operands{term->operands[0]->operands[0], term->operands[1]->operands[0]};

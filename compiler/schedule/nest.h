@@ -38,7 +38,8 @@ struct Blocking {
 };
 
 // A packed constant is first read from memory and then several times from cache. So that the two overlap,
-// each register tile fetches a part of the block that comes next, a cache line for each term.
+// each register tile fetches a part of the block that comes next, a cache line for each term. One that is
+// read just once has no parts, and each load fetches a little way ahead.
 struct Prefetch {
   int array = 0;
   std::int64_t width = 0, terms = 0;  // of a block
@@ -52,6 +53,7 @@ struct Nest {
   Blocking blocking;
   bool contracts = false;
   std::vector<ir::Expr> panels;  // the operands to pack, as the whole stage's sizes decided
+  std::vector<int> prepared;     // the constants that were packed for it
   std::vector<Prefetch> prefetches;
   std::int64_t strip = 0;        // if not 0, its reductions are to go this many terms at a time
   std::vector<ir::Axis> rounds;  // loops around this nest and its neighbours that have the same ones

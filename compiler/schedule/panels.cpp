@@ -137,6 +137,11 @@ std::vector<Panel> find_panels(const Machine& machine, const ir::Stage& stage, c
   return PanelFinder(machine, stage, vector_axis, lanes).find();
 }
 
+bool is_streamed(const ir::Target& target, const ir::Stage& stage, Expr operand) {
+  return footprint(operand, stage.axes) == volume(stage.axes) &&
+         footprint(operand, all_axes(stage)) * size_of(operand->dtype) > static_cast<double>(target.l1_bytes);
+}
+
 bool is_transposed_store(const ir::Stage& stage, const ir::Store& store, const ir::Symbol& vector_axis) {
   return vector_axis && store.combiner == ir::Combiner::replace &&
          transposable_axis(store.place, vector_axis, stage.axes) != nullptr;

@@ -26,6 +26,9 @@ struct Panel {
 std::vector<Panel> find_panels(const Machine& machine, const ir::Stage& stage, const ir::Symbol& vector_axis,
                                int lanes);
 
+// Whether the operand is too large for the nearest cache, and each part of it serves one output.
+bool is_streamed(const ir::Target& target, const ir::Stage& stage, ir::Expr operand);
+
 // Whether the store should go to the scratch first, and be transposed from there.
 bool is_transposed_store(const ir::Stage& stage, const ir::Store& store, const ir::Symbol& vector_axis);
 

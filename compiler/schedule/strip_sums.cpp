@@ -52,7 +52,7 @@ std::int64_t strip_length(const ir::Target& target, const Nest& nest) {
   const auto is_plain = [&](Expr node) {
     return node->axes == first->axes && !ir::finds_position(node->combiner);
   };
-  if (!std::ranges::all_of(reductions, is_plain)) return 0;
+  if (!std::ranges::all_of(reductions, is_plain) || (!nest.contracts && !nest.prepared.empty())) return 0;
   const double terms = estimate(first->axes.back().extent);
   if (!nest.contracts) {
     return terms >= 4 * streams_for_the_prefetcher && walks_down_long_rows(nest, first)
@@ -61,7 +61,7 @@ std::int64_t strip_length(const ir::Target& target, const Nest& nest) {
   }
   // With few rows, the other operand is too little reused to pack, and streams by as in a column sum.
   const double streamed_bytes = terms * estimate(*nest.blocking.vector_axis->extent) * size_of(first->dtype);
-  if (nest.panels.empty() && streamed_bytes > static_cast<double>(target.l2_bytes) &&
+  if (nest.panels.empty() && nest.prepared.empty() && streamed_bytes > static_cast<double>(target.l2_bytes) &&
       estimate(*nest.blocking.vector_axis->extent) >= 256 && walks_down_long_rows(nest, first)) {
     return 2 * streams_for_the_prefetcher;
   }

@@ -77,6 +77,14 @@ void prepare_constants(ir::Program& program, const Machine& machine, Nest& nest,
   const ir::Symbol& across = nest.blocking.vector_axis;
   const std::vector<Panel> panels = find_panels(machine, nest.stage, across, nest.blocking.lanes);
   const std::vector<Axis> all = all_axes(nest.stage);
+  // Prefetching only costs time if all the constants stay in the last cache.
+  constexpr double last_cache_bytes = 32 << 20;
+  double constant_bytes = 0;
+  for (const ir::Array& array : program.arrays)
+    constant_bytes += array.storage == ir::Storage::input && array.constant && array.shares < 0
+                          ? estimate(array.bytes())
+                          : 0;
+  const bool come_from_memory = constant_bytes > last_cache_bytes;
   ir::Rewriter from_copies([&](Expr node, ir::Rewriter&) -> Expr {
     if (std::ranges::none_of(panels,
                              [&](const Panel& panel) { return panel.prepared && panel.value == node; }))
@@ -93,7 +101,14 @@ void prepare_constants(ir::Program& program, const Machine& machine, Nest& nest,
     const bool is_large = estimate(array.bytes()) > static_cast<double>(machine.target.l1_bytes) * 2;
 
     const Expr place = program.load(program.add_array(std::move(array)), {offset});
-    if (const ir::Symbol& row = nest.blocking.row_axis; row && is_large && !node->depends_on(row)) {
+    for (Axis& axis : axes) axis.ordered = false;
+    setup.push_back(ir::kernel_of({.axes = axes, .stores = {{place, node}}, .ops = {"pack"}}));
+    setup.back().setup = true;
+    nest.prepared.push_back(place->array());
+    if (!is_large || !come_from_memory) return place;
+    if (is_streamed(machine.target, nest.stage, node)) {
+      nest.prefetches.push_back({place->array()});
+    } else if (const ir::Symbol& row = nest.blocking.row_axis; row && !node->depends_on(row)) {
       std::vector<ir::Index> tiles;
       ir::Shape counts;
       for (const Axis& axis : nest.stage.axes) {
@@ -107,9 +122,6 @@ void prepare_constants(ir::Program& program, const Machine& machine, Nest& nest,
       nest.prefetches.push_back({place->array(), width.constant(), floor_div(strip, width).constant(), parts,
                                  ir::flat_index(tiles, counts)});
     }
-    for (Axis& axis : axes) axis.ordered = false;
-    setup.push_back(ir::kernel_of({.axes = axes, .stores = {{place, node}}, .ops = {"pack"}}));
-    setup.back().setup = true;
     return place;
   });
   nest.stage.rewrite_values(from_copies);

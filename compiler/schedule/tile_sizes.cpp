@@ -116,7 +116,7 @@ class Tiler {
       // No panel outlives its round, so the tile itself must repay the packing.
       const bool is_large = point.axes.empty() && volume(nest.stage.axes) >= 32 * 128 * 144 &&
                             estimate(*blocking.vector_axis->extent) >= 256;
-      const bool streams = nest.panels.empty() && nest.prefetches.empty();
+      const bool streams = nest.panels.empty() && nest.prepared.empty();
       at_least(blocking.vector_axis, streams ? 512 : is_large && !nest.panels.empty() ? 128 : 64);
       at_least_rows(nest, is_large ? 144 : 72);
       keep(nest.stage.stores[0].place, false);
@@ -140,6 +140,9 @@ class Tiler {
     }
     if (!blocking.vector_axis) return;
 
+    const auto is_packed_constant = [&](Expr access) {
+      return std::ranges::find(nest.prepared, access->array()) != nest.prepared.end();
+    };
     for (const Expr access : nest.stage.accesses()) {
       const std::int64_t block = std::min<std::int64_t>(row_bytes / size_of(access->dtype), 128);
       const std::int64_t side = nest.contracts                                      ? 16
@@ -153,7 +156,7 @@ class Tiler {
       // Rows of a few cache lines at least, where the tile is a strip of columns.
       if (!nest.contracts && footprint(access, all_axes(point)) > short_extent &&
           lane_stride(access, blocking.vector_axis, blocking.lanes) == 1 &&
-          machine_.arrays[access->array()].storage != ir::Storage::tile) {
+          machine_.arrays[access->array()].storage != ir::Storage::tile && !is_packed_constant(access)) {
         at_least(blocking.vector_axis, nest.strip > 0 ? 8 * block : 4 * block);
       }
     }
