@@ -83,6 +83,19 @@ class Space {
     });
   }
 
+  // A merged axis runs on into the next dimension. Where that one has a window, the load would seem to read
+  // just the window's first point, and fusion would believe it.
+  [[nodiscard]] bool hides_a_window(const ir::Symbol& outer, const ir::Symbol& inner) const {
+    const auto is_window = [&](const Index& index) {
+      return mentions(index, outer) && !mentions(index, inner) && !substitute(index, outer, 0).is_constant();
+    };
+    return std::ranges::any_of(stages_, [&](const Stage& stage) {
+      return std::ranges::any_of(stage.loads(), [&](Expr load) {
+        return load->indices.size() > 1 && std::ranges::any_of(load->indices, is_window);
+      });
+    });
+  }
+
   void merge_neighbours() {
     for (std::size_t axis = axes_.size(); axis-- > 1;) {
       const Axis outer = axes_[axis - 1];
@@ -97,7 +110,7 @@ class Space {
                index;
       };
       if (in_every_stage(inner, [&](const Index& extent) { return extent == inner.extent; }) &&
-          std::ranges::all_of(indices(), follows_flat)) {
+          std::ranges::all_of(indices(), follows_flat) && !hides_a_window(outer.symbol, inner.symbol)) {
         replace(axis - 1, 2, {merged}, {{outer.symbol, 0}, {inner.symbol, flat}},
                 [&](const Index& extent) { return extent * inner.extent; });
       }

@@ -29,11 +29,13 @@ class Forward {
     Tensor x = look_up(model_.token_embedding, tokens);
     if (model_.position_embedding) x += look_up(*model_.position_embedding, positions_);
     for (const Layer& layer : model_.layers) {
-      x += attention(layer, normalize(layer.attention_norm, x));
+      // The last layer fills its cache for every token, but nothing reads the rest of its results.
+      const Slice kept{&layer == &model_.layers.back() ? count_ - wanted : 0, count_};
+      x = x[kept] + attention(layer, normalize(layer.attention_norm, x), kept);
       x += feed_forward(layer, normalize(layer.feed_forward_norm, x));
     }
-    const Tensor last = x[Slice{count_ - wanted, count_}];
-    return multiply(model_.output.value_or(model_.token_embedding), normalize(model_.output_norm, last));
+
+    return multiply(model_.output.value_or(model_.token_embedding), normalize(model_.output_norm, x));
   }
 
  private:
@@ -91,7 +93,7 @@ class Forward {
     return cache.value()(tw::all, tw::newaxis, Slice{0, start_ + count_}).astype(tw::f32);
   }
 
-  [[nodiscard]] Tensor attention(const Layer& layer, const Tensor& x) const {
+  [[nodiscard]] Tensor attention(const Layer& layer, const Tensor& x, const Slice& kept) const {
     const Tensor keys = remember(rotate(split_heads(project(layer.key, x), layer.key_norm)));
     const Tensor values = remember(split_heads(project(layer.value, x)));
     // The query heads that share a key head get an axis of their own.
@@ -102,7 +104,7 @@ class Forward {
         tw::matmul(queries, tw::matrix_transpose(keys)) * (1 / std::sqrt(config_.head_width));
     const Tensor is_past = tw::arange(start_ + count_) <= tw::expand_dims(positions_, 1);
     const Tensor mixed = tw::matmul(tw::softmax(tw::where(is_past, scores, -INFINITY)), values);
-    return project(layer.attention_output, tw::flatten(tw::permute_dims(mixed, {2, 0, 1, 3}), 1));
+    return project(layer.attention_output, tw::flatten(tw::permute_dims(mixed, {2, 0, 1, 3}), 1)[kept]);
   }
 
   const Model& model_;

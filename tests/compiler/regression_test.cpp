@@ -24,6 +24,13 @@ TEST_F(Regression, TheDiagonalOfAFusedReduction) {
   }
 }
 
+TEST_F(Regression, AWindowOverWholeRowsOfAStoredProducer) {
+  for (const std::int64_t rows : {40, 3000}) {
+    const NodeId stored = reduce(Combiner::sum, floats({rows, 27, 6}), {2});
+    checked({reduce(Combiner::sum, window(stored, 0, 2), {1, 2})});
+  }
+}
+
 TEST_F(Regression, AScatterIntoAnEmptyAxisIsAnIndexError) {
   const NodeId ids = input(DType::i64, {3}, {Filling::Kind::range, 0, 1});
   checked({derive(Op::scatter, {floats({0}), floats({3}), ids}, {0}, {ir::indexed})});
