@@ -18,10 +18,12 @@ def check(path, model, *options, tokens=FEW):
     np.testing.assert_allclose(logits(path, tokens, *options), model.logits(tokens), rtol=0, atol=2e-4)
 
 
-def relative_error(path, model):
-    """At the worst position."""
+def check_reduced(path, model):
+    """Each matmul's int8 input is off by about 0.6%, and five lie in a row."""
     expected = model.logits(MANY)
-    return max(np.linalg.norm(logits(path, MANY) - expected, axis=1) / np.linalg.norm(expected, axis=1))
+    errors = np.linalg.norm(logits(path, MANY) - expected, axis=1) / np.linalg.norm(expected, axis=1)
+    assert 1e-4 < errors.mean() < 0.02
+    assert errors.max() < 0.05
 
 
 @pytest.mark.parametrize("count", [1, 37, 530])
@@ -106,7 +108,7 @@ def test_a_file_that_mixes_types(tmp_path, architecture):
     stored = round_matrices(model, lambda name: types.get(name.split(".")[-2], Type.Q8_0))
     path = write_gguf(model, tmp_path / "model.gguf", tensors=stored)
     check(path, model, "--precision", "full", tokens=MANY)
-    assert 1e-4 < relative_error(path, model) < 0.03
+    check_reduced(path, model)
 
 
 def test_k_quants(tmp_path):
@@ -127,7 +129,7 @@ def test_k_quants(tmp_path):
         stored[name] = blocks, stored_as
         model.tensors[name] = gguf.dequantize(blocks, stored_as)
     path = write_gguf(model, tmp_path / "model.gguf", tensors=stored)
-    assert relative_error(path, model) < 0.03
+    check_reduced(path, model)
 
 
 @pytest.mark.parametrize("stored_as", [Type.Q8_0, Type.Q4_0], ids=lambda stored_as: stored_as.name)
