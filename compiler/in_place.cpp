@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "compiler/measure.h"
+#include "compiler/order_kernels.h"
 
 namespace tenweld::compiler {
 namespace {
@@ -33,7 +33,7 @@ class InPlace {
   }
 
   void run() {
-    reorder();
+    order_kernels(program_, [this](const Kernel& kernel) { return wanted_by(kernel); });
     std::vector<Kernel>& kernels = program_.kernels;
     std::vector<bool> read_later(program_.arrays.size());
     for (auto kernel = kernels.rbegin(); kernel != kernels.rend(); ++kernel) {
@@ -47,6 +47,9 @@ class InPlace {
           const int donor = donor_for(store.place->array());
           if (donor >= 0 && !read_later[donor] && may_overwrite(*kernel, stage, store.place, donor))
             donate(donor);
+          for (const int array : read) {
+            if (!read_later[array] && try_to_reuse(*kernel, stage, store.place, array)) break;
+          }
         }
       }
       for (const int array : read) read_later[array] = true;
@@ -66,9 +69,27 @@ class InPlace {
     program_.in_place[program_.arrays[donor].donated_to] = program_.arrays[donor].slot;
   }
 
+  // Gives a temporary the memory of another that its kernel is the last to read, which is in cache already.
+  bool try_to_reuse(const Kernel& kernel, std::size_t writer, Expr place, int source) {
+    const ir::Array& written = program_.arrays[place->array()];
+    ir::Array& old = program_.arrays[source];
+    const int target = memory_of(program_, place->array());
+    const auto is_plain = [](const ir::Array& array) {
+      return array.storage == Storage::temporary && array.updates < 0;
+    };
+    if (!is_plain(written) || !is_plain(old) || program_.arrays[target].storage != Storage::temporary ||
+        old.shares >= 0 || old.dtype != written.dtype || old.shape != written.shape ||
+        old.strides != written.strides || kernel.stages[writer].kind != Stage::Kind::map ||
+        std::ranges::binary_search(kernel.arrays_written(), source) ||
+        !may_overwrite(kernel, writer, place, source)) {
+      return false;
+    }
+    old.shares = target;
+    return true;
+  }
+
   bool share(int source, const Kernel& copy) {
-    int target = copy.stages[0].stores[0].place->array();
-    if (program_.arrays[target].shares >= 0) target = program_.arrays[target].shares;
+    const int target = memory_of(program_, copy.stages[0].stores[0].place->array());
     ir::Array& old = program_.arrays[source];
     if (old.storage == Storage::temporary) {
       old.shares = target;
@@ -101,40 +122,12 @@ class InPlace {
     return true;
   }
 
-  // Checks first; a kernel that would like to overwrite an array waits for the array's other readers.
-  void reorder() {
-    std::vector<Kernel>& kernels = program_.kernels;
-    const int count = static_cast<int>(kernels.size());
-    std::vector<std::vector<int>> consumers(count);
-    std::vector<int> waiting_for(count);
-    std::vector<int> writer(program_.arrays.size(), -1);
-    std::set<std::pair<int, int>> ready;
-    const auto urgency = [&](int kernel) {
-      if (kernels[kernel].stages[0].kind == Stage::Kind::check) return 0;
-      const auto replaces = [&](int array) { return donor_for(array) >= 0; };
-      return copied_array(program_, kernels[kernel]) >= 0 ||
-                     std::ranges::any_of(kernels[kernel].arrays_written(), replaces)
-                 ? 2
-                 : 1;
-    };
-    for (int kernel = 0; kernel < count; ++kernel) {
-      for (const int array : kernels[kernel].arrays_read()) {
-        if (writer[array] < 0) continue;
-        consumers[writer[array]].push_back(kernel);
-        ++waiting_for[kernel];
-      }
-      for (const int array : kernels[kernel].arrays_written()) writer[array] = kernel;
-      if (waiting_for[kernel] == 0) ready.emplace(urgency(kernel), kernel);
-    }
-    std::vector<Kernel> ordered;
-    while (!ready.empty()) {
-      const int kernel = ready.extract(ready.begin()).value().second;
-      for (const int consumer : consumers[kernel]) {
-        if (--waiting_for[consumer] == 0) ready.emplace(urgency(consumer), consumer);
-      }
-      ordered.push_back(std::move(kernels[kernel]));
-    }
-    kernels = std::move(ordered);
+  // The arrays whose memory the kernel would like to take over.
+  [[nodiscard]] std::vector<int> wanted_by(const Kernel& kernel) const {
+    std::vector<int> wanted{copied_array(program_, kernel)};
+    for (const int array : kernel.arrays_written()) wanted.push_back(donor_for(array));
+    std::erase(wanted, -1);
+    return wanted;
   }
 
   ir::Program& program_;
@@ -142,6 +135,10 @@ class InPlace {
 };
 
 }  // namespace
+
+int memory_of(const ir::Program& program, int array) {
+  return program.arrays[array].shares >= 0 ? program.arrays[array].shares : array;
+}
 
 void update_in_place(ir::Program& program) { InPlace(program).run(); }
 

@@ -8,4 +8,7 @@ namespace tenweld::compiler {
 // Array::shares and Program::in_place.
 void update_in_place(ir::Program& program);
 
+// The array whose memory this one uses, which is mostly itself.
+int memory_of(const ir::Program& program, int array);
+
 }  // namespace tenweld::compiler

@@ -1,8 +1,10 @@
 #include "compiler/layout.h"
 
 #include <algorithm>
+#include <numeric>
 #include <optional>
 #include <ranges>
+#include <utility>
 
 #include "compiler/measure.h"
 
@@ -15,32 +17,72 @@ using ir::Index;
 
 constexpr double fewest_channels = 8;
 
-// The axis of channels, if the stage slides a window along other axes while it sums over that one.
-ir::Symbol summed_channels(const ir::Stage& stage) {
-  if (!is_contraction(stage)) return nullptr;
+// The axes of channels, if the stage is a contraction that slides a window. A convolution sums over them. Its
+// weights' gradient sums over the positions instead, and keeps them.
+std::vector<ir::Symbol> channels_of(const ir::Stage& stage) {
+  if (!is_contraction(stage)) return {};
   for (const Expr reduction : reductions_of(stage)) {
-    for (const Expr load : streamed_loads(reduction)) {
-      const Axis* channels = nullptr;
-      bool slides = false;
-      for (const Axis& axis : reduction->axes) {
-        const bool is_plain = std::ranges::find(load->indices, Index(axis.symbol)) != load->indices.end();
-        if (is_plain && estimate(axis.extent) >= fewest_channels) channels = &axis;
-        slides |= !is_plain && load->depends_on(axis.symbol);
+    const std::vector<Expr> loads = streamed_loads(reduction);
+    const auto plain_axes = [](Expr load, const std::vector<Axis>& axes) {
+      std::vector<ir::Symbol> plain;
+      for (const Axis& axis : axes) {
+        if (estimate(axis.extent) >= fewest_channels &&
+            std::ranges::count(load->indices, Index(axis.symbol)) != 0)
+          plain.push_back(axis.symbol);
       }
-      if (channels != nullptr && slides) return channels->symbol;
+      return plain;
+    };
+    const auto sliding = [](Expr load, const std::vector<Axis>& axes) {
+      double extent = 1;
+      for (const Axis& axis : axes) {
+        if (load->depends_on(axis.symbol) && std::ranges::count(load->indices, Index(axis.symbol)) == 0)
+          extent *= estimate(axis.extent);
+      }
+      return extent;
+    };
+    for (const Expr load : loads) {
+      const std::vector<ir::Symbol> summed = plain_axes(load, reduction->axes);
+      const double taps = sliding(load, stage.axes);
+      if (summed.empty() || sliding(load, reduction->axes) == 1) continue;
+      if (taps == 1 || taps * 2 > sliding(load, reduction->axes)) return {summed.back()};
+      std::vector<ir::Symbol> kept;
+      for (const Expr each : loads) std::ranges::copy(plain_axes(each, stage.axes), std::back_inserter(kept));
+      return kept;
     }
   }
-  return nullptr;
+  return {};
 }
 
-void make_innermost(ir::Array& array, std::size_t dimension) {
-  array.strides.assign(array.shape.size(), 1);
-  Index stride = array.shape[dimension];
-  for (std::size_t other = array.shape.size(); other-- > 0;) {
-    if (other == dimension) continue;
-    array.strides[other] = stride;
-    stride = stride * array.shape[other];
-  }
+// As in the gradient of a dense layer that follows convolutions. Another layout would split its long axis.
+bool is_flattened_into_outputs(const ir::Stage& stage, Expr load) {
+  const auto is_divided = [&](const Axis& axis) {
+    return std::ranges::count_if(load->indices, [&](const Index& index) {
+             return !periods_along(index, axis.symbol).empty();
+           }) > 1;
+  };
+  return std::ranges::any_of(stage.axes, is_divided) && is_contraction(stage) && channels_of(stage).empty();
+}
+
+// The dimension that the load walks together with its last, as one axis: heads that are joined again.
+std::optional<std::size_t> joined_to_last(Expr load) {
+  const ir::Atom last = load->indices.empty() ? nullptr : load->indices.back().as_atom();
+  if (!last || last->kind != ir::AtomNode::Kind::mod || estimate(last->right) < fewest_channels)
+    return std::nullopt;
+  const auto found = std::ranges::find(load->indices, floor_div(last->left, last->right));
+  if (load->indices.end() - found <= 2) return std::nullopt;
+  return found - load->indices.begin();
+}
+
+// The last of the dimensions gets the stride 1.
+void make_innermost(ir::Array& array, const std::vector<std::size_t>& dimensions) {
+  std::vector<std::size_t> order(array.shape.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::erase_if(order, [&](std::size_t other) { return std::ranges::count(dimensions, other) != 0; });
+  order.insert(order.end(), dimensions.begin(), dimensions.end());
+  array.strides.resize(order.size());
+  Index stride = 1;
+  for (const std::size_t dimension : order | std::views::reverse)
+    array.strides[dimension] = std::exchange(stride, stride * array.shape[dimension]);
 }
 
 }  // namespace
@@ -53,6 +95,14 @@ void layout(ir::Program& program) {
     is_free[array] = stage.kind == ir::Stage::Kind::map &&
                      program.arrays[array].storage == ir::Storage::temporary &&
                      program.arrays[array].updates < 0;
+    for (const Expr load : stage.loads()) {
+      const std::optional<std::size_t> heads = joined_to_last(load);
+      if (heads && is_free[load->array()] && is_contraction(stage)) {
+        make_innermost(program.arrays[load->array()], {*heads, load->indices.size() - 1});
+        is_free[load->array()] = false;
+      }
+      if (is_flattened_into_outputs(stage, load)) is_free[load->array()] = false;
+    }
     if (stage.sorts()) is_free[stage.stores[0].value->array()] = false;
   }
 
@@ -60,8 +110,7 @@ void layout(ir::Program& program) {
   for (const ir::Kernel& kernel : program.kernels | std::views::reverse) {
     const ir::Stage& stage = kernel.stages[0];
     const Expr place = stage.stores[0].place;
-    std::vector<ir::Symbol> channels;
-    if (const ir::Symbol summed = summed_channels(stage)) channels.push_back(summed);
+    std::vector<ir::Symbol> channels = channels_of(stage);
     if (const auto chosen = innermost[place->array()]) {
       channels.push_back(place->indices[*chosen].as_atom());
       // A 1 x 1 convolution inside such a chain has no window to be known by.
@@ -78,7 +127,7 @@ void layout(ir::Program& program) {
       });
       if (dimension == load->indices.end() || !is_free[load->array()] || innermost[load->array()]) continue;
       innermost[load->array()] = dimension - load->indices.begin();
-      make_innermost(program.arrays[load->array()], *innermost[load->array()]);
+      make_innermost(program.arrays[load->array()], {*innermost[load->array()]});
     }
   }
 }

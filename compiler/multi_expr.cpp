@@ -21,6 +21,7 @@ using Kind = ir::ExprNode::Kind;
 
 constexpr int most_operations = 600;
 constexpr double cheap_operand = 2;
+constexpr double costly_scalar = 30;
 
 // In instructions for each vector. A large array goes beyond the nearer caches.
 double cost_of_storing(const ir::Array& array) { return estimate(array.bytes()) > 1 << 19 ? 8 : 5; }
@@ -209,6 +210,9 @@ class Inliner {
               reductions_of(stage), [](Expr sum) { return sum->operands[0]->is(ir::Op::multiply); });
       return nests ? "" : "it is a reduction";
     }
+    const auto is_elsewhere = [&](const Use& use) { return use.root != uses[0].root; };
+    if (stage.axes.empty() && cone.cost > costly_scalar && std::ranges::any_of(uses, is_elsewhere))
+      return "several kernels use it";
     // What depends on no axis leaves the loops.
     if (repeats < 0.01 || stage.axes.empty() ||
         cone.cost * repeats <= cost_of_storing(program_.arrays[array]))

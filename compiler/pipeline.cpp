@@ -13,6 +13,7 @@
 #include "compiler/narrow_products.h"
 #include "compiler/plan_memory.h"
 #include "compiler/post_multi_expr.h"
+#include "compiler/recompute.h"
 #include "compiler/scalarize.h"
 #include "compiler/simplify.h"
 #include "compiler/split_reduction.h"
@@ -54,6 +55,7 @@ ir::Plan compile(const ir::Graph& graph, const Settings& settings) {
   run("layout", layout);
   if (is_on("schedule")) run("split_reduction", split_reduction);
   run("post_multi_expr", [&](ir::Program& fused) { post_multi_expr(fused, settings.target); });
+  if (is_on("multi_expr")) run("recompute", recompute_cheap_arrays);
   run("scalarize", scalarize);
   run("dead_store", dead_store);
   run("plan_memory", plan_memory);

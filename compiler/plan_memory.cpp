@@ -24,7 +24,7 @@ std::vector<Lifetime> lifetimes_of(const ir::Program& program) {
     for (const auto& arrays :
          {program.kernels[kernel].arrays_read(), program.kernels[kernel].arrays_written()}) {
       for (int array : arrays) {
-        if (program.arrays[array].shares >= 0) array = program.arrays[array].shares;
+        array = memory_of(program, array);
         if (program.arrays[array].storage != ir::Storage::temporary) continue;
         const auto [entry, is_new] = by_array.emplace(array, lifetimes.size());
         if (is_new) lifetimes.push_back({array, kernel, kernel});
@@ -42,27 +42,29 @@ Index padded_bytes(const ir::Array& array) {
   return estimate(bytes) >= 1 << 16 ? bytes + stagger : bytes;
 }
 
-// First fit. Gives the bytes used.
+// The largest first, each in the first gap among those that live beside it. Gives the bytes used.
 std::int64_t place_known_sizes(ir::Program& program, const std::vector<Lifetime>& lifetimes) {
   struct Block {
-    std::int64_t end;
-    std::size_t last;
+    Lifetime lifetime;
+    std::int64_t bytes, start = 0;
   };
-  std::multimap<std::int64_t, Block> live;
-  std::int64_t total = 0;
+  std::vector<Block> blocks;
   for (const Lifetime& lifetime : lifetimes) {
-    ir::Array& array = program.arrays[lifetime.array];
-    const Index bytes = padded_bytes(array);
-    if (!bytes.is_constant()) continue;
-    std::erase_if(live, [&](const auto& entry) { return entry.second.last < lifetime.first; });
-    std::int64_t start = 0;
-    for (const auto& [taken, block] : live) {
-      if (taken - start >= bytes.constant()) break;
-      start = block.end;
+    const Index bytes = padded_bytes(program.arrays[lifetime.array]);
+    if (bytes.is_constant()) blocks.push_back({lifetime, bytes.constant()});
+  }
+  std::ranges::stable_sort(blocks, std::greater{}, &Block::bytes);
+  std::vector<Block> placed;  // by start
+  std::int64_t total = 0;
+  for (Block& block : blocks) {
+    for (const Block& other : placed) {
+      if (other.start - block.start >= block.bytes) break;
+      if (other.lifetime.last >= block.lifetime.first && block.lifetime.last >= other.lifetime.first)
+        block.start = std::max(block.start, other.start + other.bytes);
     }
-    array.offset = start;
-    live.emplace(start, Block{start + bytes.constant(), lifetime.last});
-    total = std::max(total, start + bytes.constant());
+    placed.insert(std::ranges::upper_bound(placed, block.start, {}, &Block::start), block);
+    program.arrays[block.lifetime.array].offset = block.start;
+    total = std::max(total, block.start + block.bytes);
   }
   return total;
 }

@@ -22,6 +22,10 @@ using ir::Stage;
 constexpr int farthest_neighbour = 256;
 constexpr std::size_t most_siblings = 4;
 
+bool is_scalar(const Kernel& kernel) {
+  return std::ranges::all_of(kernel.stages, [](const Stage& stage) { return all_axes(stage).empty(); });
+}
+
 class Merger {
  public:
   Merger(ir::Program& program, const ir::Target& target)
@@ -29,6 +33,7 @@ class Merger {
         target_(target),
         kernels_(program.kernels),
         producers_(kernels_.size()),
+        consumers_(kernels_.size()),
         merged_into_(kernels_.size()),
         order_(kernels_.size()),
         position_(kernels_.size()) {
@@ -37,7 +42,8 @@ class Merger {
     std::vector<int> writer(program.arrays.size(), -1);
     for (const int kernel : order_) {
       for (const int array : kernels_[kernel].arrays_read()) {
-        if (writer[array] >= 0) producers_[kernel].insert(writer[array]);
+        if (writer[array] >= 0 && producers_[kernel].insert(writer[array]).second)
+          ++consumers_[writer[array]];
       }
       for (const int array : kernels_[kernel].arrays_written()) writer[array] = kernel;
     }
@@ -158,6 +164,9 @@ class Merger {
 
   std::string obstacle(int first, int second) {
     if (position_[second] - position_[first] > farthest_neighbour) return "they are far apart";
+    // Such as an optimiser's step size: joined to one update, it would hold up all the others.
+    if (is_scalar(kernels_[first]) && !is_scalar(kernels_[second]) && consumers_[first] > most_siblings)
+      return "many kernels wait for it";
     for (const int kernel : {first, second}) {
       const Stage& stage = kernels_[kernel].stages[0];
       if (stage.sorts()) return "a sort needs whole rows in memory";
@@ -191,6 +200,7 @@ class Merger {
 
     absorb(kernels_[first], std::move(kernels_[second]), pairing);
     merged_into_[second] = first;
+    consumers_[first] += consumers_[second];
     producers_[first].merge(producers_[second]);
     refusals_[first].merge(refusals_[second]);
     before.push_back(first);
@@ -223,6 +233,7 @@ class Merger {
   const ir::Target& target_;
   std::vector<Kernel>& kernels_;
   std::vector<std::set<int>> producers_;
+  std::vector<std::size_t> consumers_;  // how many
   std::vector<int> merged_into_;
   std::vector<int> order_;  // topological; -1 where a kernel has gone
   std::vector<int> position_;

@@ -108,13 +108,24 @@ bool merge_into(const Kernel& kernel, Stage& earlier, const Stage& candidate) {
   return true;
 }
 
+// If several stages read a contraction, it goes through the scratch anyway, and an epilogue would only take
+// registers from its tile.
+bool is_shared_contraction(const Kernel& kernel, const Stage& stage) {
+  if (!is_contraction(stage)) return false;
+  const int total = stage.stores[0].place->array();
+  return stage.stores.size() == 1 &&
+         std::ranges::count_if(kernel.stages, [&](const Stage& reader) {
+           return std::ranges::count(reader.loads(), total, &ir::ExprNode::array) != 0;
+         }) > 1;
+}
+
 void merge_stages(Kernel& kernel) {
   std::vector<Stage> merged;
   for (const Stage& stage : kernel.stages) {
     bool absorbed = false;
     // It may move up past any stage that it doesn't read.
     for (auto earlier = merged.rbegin(); earlier != merged.rend() && !absorbed; ++earlier) {
-      absorbed = merge_into(kernel, *earlier, stage);
+      absorbed = !is_shared_contraction(kernel, *earlier) && merge_into(kernel, *earlier, stage);
       if (!absorbed && !loads_from(*earlier, stage).empty()) break;
     }
     if (!absorbed) merged.push_back(stage);

@@ -71,8 +71,14 @@ Tensor silu(const Tensor& x) {
 }
 
 Tensor gelu(const Tensor& x) {
-  return in_working_float(
-      x, [](const Tensor& wide) { return wide * 0.5 * (1 + erf(wide * (1 / std::numbers::sqrt2))); });
+  constexpr double root_half = 1 / std::numbers::sqrt2;
+  return in_working_float(x, [](const Tensor& wide) {
+    return with_slope(wide * 0.5 * (1 + erf(wide * root_half)), wide, [wide](const Tensor& /*y*/) {
+      // With the other sign it shares nothing with the result, so only x is kept for it.
+      const Tensor u = wide * -root_half;
+      return 0.5 - 0.5 * erf(u) - u * exp(-square(u)) * std::numbers::inv_sqrtpi;
+    });
+  });
 }
 
 // (1 + tanh(u)) / 2 is sigmoid(2u), which is cheaper and keeps its precision far below 0.

@@ -20,7 +20,11 @@ namespace {
 
 Tensor standardized(const Tensor& x, const std::vector<int>& axes, const Tensor& eps) {
   const Tensor centred = x - mean(x, axes, true);
-  return centred * rsqrt(mean(square(centred), axes, true) + eps);
+  const Tensor factor = rsqrt(mean(square(centred), axes, true) + eps);
+  if (Tape::follows(eps)) return centred * factor;
+  return with_gradient(centred * factor, {x}, [=](const Tensor& g, const Tensor& y, int /*input*/) {
+    return (g - mean(g, axes, true) - y * mean(g * y, axes, true)) * factor;
+  });
 }
 
 Tensor affine(OpName op, Tensor x, const OptionalTensor& weight, const OptionalTensor& bias) {
@@ -53,6 +57,26 @@ Tensor grouped(const Tensor& x, const Dim& kv_heads, const Dim& group) {
   return reshaped(x, std::move(shape));
 }
 
+// The gradient makes the weights again, a row for each key, so that none is kept from the forward pass (Dao
+// and others, "FlashAttention", 2022).
+Tensor weighted_values(const Tensor& q, const Tensor& k, const Tensor& v, const Tensor& scores, bool causal,
+                       const Tensor& scale) {
+  const Tensor result = matmul(softmax(scores), v);
+  if (!Tape::is_recording() || Tape::follows(scale)) return result;
+  const std::vector<int> keys{scores.ndim() - 1};
+  const Tensor peak = reduced(scores, Combiner::max, keys, true);
+  const Tensor total = sum(exp(scores - peak), keys, true);
+  return with_gradient(result, {q, k, v}, [=](const Tensor& g, const Tensor& y, int input) {
+    Tensor weights =
+        exp(matmul(k, matrix_transpose(q)) * scale - matrix_transpose(peak)) * matrix_transpose(1 / total);
+    if (causal) weights = where(iota({k.shape(-2), 1}, 0) <= iota({1, q.shape(-2)}, 1), weights, 0);
+    if (input == 2) return matmul(weights, g);
+    const Tensor by_score =
+        weights * (matmul(v, matrix_transpose(g)) - expand_dims(sum(g * y, -1), -2)) * scale;
+    return input == 1 ? matmul(by_score, q) : matmul(matrix_transpose(by_score), k);
+  });
+}
+
 Tensor attend(const Tensor& q, const Tensor& k, const Tensor& v, const OptionalTensor& mask, bool causal,
               const Tensor& scale) {
   Tensor scores = matmul(q, matrix_transpose(k)) * scale;
@@ -65,7 +89,7 @@ Tensor attend(const Tensor& q, const Tensor& k, const Tensor& v, const OptionalT
   }
   const Tensor is_past = iota({1, k.shape(-2)}, 1) <= iota({q.shape(-2), 1}, 0);
   if (causal) scores = where(is_past, scores, -INFINITY);
-  if (!visible) return matmul(softmax(scores), v);
+  if (!visible) return weighted_values(q, k, v, scores, causal, scale);
 
   const Tensor sees_any =
       any(causal ? *visible && is_past : expand_dims(*visible, axis_range(0, 1 - visible->ndim())), -1, true);
@@ -235,7 +259,11 @@ Tensor cross_entropy(const Tensor& logits, const Tensor& targets, Reduction redu
     require_broadcastable(op, targets.shape(), rows);
     const Addressing at_target =
         Addressing::along(expand_dims(broadcasted(targets, rows), -1), logits.ndim() - 1, false);
-    return reduced_loss(reshaped(gathered(op, surprise, at_target), rows), reduction);
+    const Tensor losses = reshaped(gathered(op, surprise, at_target), rows);
+    const auto rule = [=](const Tensor& g, const Tensor& /*losses*/, int /*input*/) {
+      return (exp(-surprise) - one_hot(targets, wide.shape(-1), wide.dtype())) * expand_dims(g, -1);
+    };
+    return reduced_loss(with_gradient(losses, {wide}, rule), reduction);
   });
 }
 

@@ -9,6 +9,7 @@
 #include "compiler/codegen/masks.h"
 #include "compiler/codegen/reductions.h"
 #include "compiler/codegen/values.h"
+#include "compiler/in_place.h"
 #include "compiler/measure.h"
 #include "compiler/schedule/access.h"
 
@@ -59,7 +60,11 @@ class NestBuilder {
         static_cast<double>(step - (remainder + needed - 1) / needed * needed) / estimate(whole);
     const auto is_repeatable = [&](const ir::Store& store) {
       const ir::Array& array = program_.arrays[store.place->array()];
+      const auto is_overwritten = [&](Expr load) {
+        return memory_of(program_, load->array()) == memory_of(program_, store.place->array());
+      };
       return store.combiner == ir::Combiner::replace &&
+             std::ranges::none_of(nest_.stage.loads(), is_overwritten) &&
              (array.storage != ir::Storage::output || program_.in_place[array.slot] < 0);
     };
     const auto is_periodic = [&](Expr node) {
