@@ -46,24 +46,20 @@ struct Draft {
 Draft specialize(const Capture& capture, std::span<const Sizes> samples, const Specialization* earlier,
                  const Options& options) {
   Specialization code{SizePattern(samples), {capture.scalars.begin(), capture.scalars.end()}};
-  std::vector<bool> is_parameter(capture.scalars.size());
-  for (std::size_t at = 0; at < is_parameter.size(); ++at) {
-    is_parameter[at] = earlier != nullptr && earlier->scalars[at] != code.scalars[at];
-    if (is_parameter[at]) code.scalars[at].reset();
+  for (std::size_t at = 0; at < code.scalars.size(); ++at) {
+    if (earlier != nullptr && earlier->scalars[at] != code.scalars[at]) code.scalars[at].reset();
   }
   for (const int at : capture.parameter_positions) code.scalars[at].reset();
 
-  ir::Graph graph = capture.to_graph(code.sizes.expressions(), is_parameter);
-  graph.symbols.insert(graph.symbols.end(), code.sizes.symbols().begin(), code.sizes.symbols().end());
   std::vector<runtime::Constant> constants;
   for (int slot = 0; slot < std::ssize(capture.inputs); ++slot) {
     ConstantIdentity& constant = code.constants.emplace_back(identity(capture.inputs[slot]));
     if (earlier != nullptr && earlier->constants[slot] != constant) constant.reset();
-    graph.inputs[slot].constant = constant.has_value();
     if (constant)
       constants.push_back({slot, node_of(capture.inputs[slot].tensor).storage.buffer, constant->second});
   }
 
+  const ir::Graph graph = code.graph(capture);
   const runtime::DefaultFloatMode mode;
   const auto start = std::chrono::steady_clock::now();
   ir::Plan plan = find_or_make_plan(graph, options);
@@ -83,6 +79,16 @@ std::shared_ptr<const Specialization> finish(Draft draft, const Options& options
 }
 
 }  // namespace
+
+ir::Graph Specialization::graph(const Capture& capture) const {
+  std::vector<bool> is_parameter;
+  for (const auto& scalar : scalars) is_parameter.push_back(!scalar);
+  ir::Graph graph = capture.to_graph(sizes.expressions(), is_parameter);
+  graph.symbols.insert(graph.symbols.end(), sizes.symbols().begin(), sizes.symbols().end());
+  for (std::size_t slot = 0; slot < constants.size(); ++slot)
+    graph.inputs[slot].constant = constants[slot].has_value();
+  return graph;
+}
 
 ProgramCache& ProgramCache::global() {
   // Never destroyed, since a static Tensor's destructor or another thread may still evaluate at exit.

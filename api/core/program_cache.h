@@ -20,6 +20,9 @@ struct Specialization {
   std::vector<std::optional<std::uint64_t>> scalars;  // set for those that are compiled in
   std::vector<ConstantIdentity> constants;            // by slot; unset for those that a call passes
   std::unique_ptr<const runtime::Executable> executable;
+
+  // What was compiled, from any Capture that fits.
+  [[nodiscard]] ir::Graph graph(const Capture& capture) const;
 };
 
 // Compiled programs by structure. A size, a scalar or a constant input is compiled in until it changes

@@ -5,6 +5,8 @@
 
 #include "api/export/machine.h"
 #include "api/export/tables.h"
+#include "compiler/codegen/emit_c.h"
+#include "compiler/codegen/split_vectors.h"
 #include "ir/printable.h"
 
 namespace tenweld::detail {
@@ -41,17 +43,33 @@ void check_name(const std::string& name) {
       ir::printable(name));
 }
 
+ir::KernelCode in_narrow_vectors(const ir::KernelCode& kernel, const ir::Target& target) {
+  std::vector<std::string> array_names;
+  const auto loops =
+      std::make_shared<const ir::LoopKernel>(compiler::split_wide_vectors(*kernel.loops, target));
+  ir::KernelCode code = compiler::emit_c(loops, target, "narrow", array_names);
+  code.function.replace(code.function.find(code.name), code.name.size(), kernel.name);
+  return code;
+}
+
 // Set-up kernels have run already. The others are declared static first, so that exports link together.
-std::string kernels_of(const ir::Plan& plan) {
+std::string kernels_of(const ir::Plan& plan, const ir::Target& target) {
   std::set<int> used;
   for (const ir::Step& step : plan.steps) used.insert(step.kernel);
   ir::Plan called;
+  ir::Plan for_gcc;
   std::string declarations;
   for (const int kernel : used) {
     called.kernels.push_back(plan.kernels[kernel]);
+    for_gcc.kernels.push_back(in_narrow_vectors(plan.kernels[kernel], target));
     declarations += fmt::format("static tw_kernel_function {};\n", plan.kernels[kernel].name);
   }
-  return declarations + '\n' + ir::source(called);
+  const std::string wide = ir::source(called);
+  const std::string narrow = ir::source(for_gcc);
+  if (wide == narrow) return declarations + '\n' + wide;
+  return fmt::format(
+      "{}\n#ifdef __clang__\n{}\n#else /* The same, in vectors no wider than a register. */\n{}#endif\n",
+      declarations, wide, narrow);
 }
 
 ExportedFiles files_of(const PlannedFunction& planned, const std::string& name,
@@ -64,7 +82,7 @@ ExportedFiles files_of(const PlannedFunction& planned, const std::string& name,
   }
   Fields fields{{"name", name},
                 {"NAME", macro_prefix},
-                {"kernels", kernels_of(*planned.plan)},
+                {"kernels", kernels_of(*planned.plan, planned.settings.target)},
                 {"weights_bytes", std::to_string(weights.size())},
                 {"weights_version", std::to_string(WeightsFile::version)},
                 {"parallel_min", std::to_string(planned.settings.parallel_min)},

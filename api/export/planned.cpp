@@ -5,6 +5,7 @@
 #include "api/core/settings.h"
 #include "api/program/compiled_program.h"
 #include "compiler/codegen/emit_c.h"
+#include "ir/invariant.h"
 #include "ir/printable.h"
 #include "runtime/cpu.h"
 #include "runtime/float_mode.h"
@@ -93,7 +94,7 @@ PlannedFunction plan_anew(std::shared_ptr<const TracedFunction> traced, const st
 PlannedFunction plan_for(const Program& function, const std::string& target) {
   const CompiledProgram& program = compiled_of(function);
   const std::shared_ptr<const TracedFunction> traced(Access::state(function), &program.function());
-  PlannedFunction planned{traced, runtime_settings(program.options()), {traced, &program.plan()}};
+  PlannedFunction planned{traced, runtime_settings(program.options())};
   if (!target.empty() && target_named(target) != planned.settings.target) {
     const std::optional<std::vector<Tensor>> inputs = program.captured_inputs();
     if (inputs) return plan_anew(traced, *inputs, program.options(), target_named(target));
@@ -104,6 +105,11 @@ PlannedFunction plan_for(const Program& function, const std::string& target) {
         program.options().target, target);
   }
   const CompiledProgram::Variant& variant = program.row_major();
+  // The same plan again, since one from the disk cache lacks its loop nests.
+  const runtime::DefaultFloatMode mode;
+  planned.plan = std::make_shared<const ir::Plan>(
+      compiler::compile(variant.code->graph(traced->capture), compiler_settings(program.options())));
+  ir::invariant(ir::source(*planned.plan) == ir::source(program.plan()), "one graph gave two plans");
   planned.extra_symbols = variant.pattern_symbols;
   const std::map<int, Tensor> passed(variant.passed_constants.begin(), variant.passed_constants.end());
   note_fixed_arrays(planned, traced->capture.to_graph(), [&](int number) -> const void* {

@@ -7,7 +7,7 @@ from glob import glob
 
 import numpy as np
 
-WARNINGS = ["-Wall", "-Wextra", "-Werror", "-Wno-psabi"]
+WARNINGS = ["-Wall", "-Wextra", "-Werror"]
 CLANG = max(glob("/usr/bin/clang-[0-9][0-9]"))
 
 Status = IntEnum(

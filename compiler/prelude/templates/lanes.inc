@@ -21,6 +21,24 @@ R"template(
 @text high(x) = __builtin_shufflevector($x, $x, $each<half>(${lane + lanes / 2}))
 @text join(first, second) = __builtin_shufflevector($first, $second, $each($lane))
 
+// For wide values in pieces. A bool's lanes change their size with their count.
+@inline $V<half> low_half($V x)
+  return $convert<half>($low(x));
+
+@inline $V<half> high_half($V x)
+  return $convert<half>($high(x));
+
+@inline $V joined_halves($V<half> a, $V<half> b)
+  typedef $scalar half __attribute__((vector_size(${bytes / 2})));
+  const half first = __builtin_convertvector(a, half), second = __builtin_convertvector(b, half);
+  return $join(first, second);
+
+@inline tw_lanes tw_some_lanes(tw_lanes active, tw_index first, tw_index count)
+  return active >> first & $tw_lanes_below(count);
+
+@inline tw_lanes tw_more_lanes(tw_lanes earlier, tw_lanes later, tw_index first)
+  return earlier | later << first;
+
 @inline $V<xmm> pad($V x)
   return ($V<xmm>){$each(x[$lane])};
 

@@ -128,7 +128,7 @@ R"template(
 @end
 @end
 
-@function $V gather_lanes(const $T* from, $V<i64> offsets, tw_lanes active)
+@function $V gather_lanes(const $T* from, const tw_index* offsets, tw_lanes active)
   union { $V vector; $scalar lanes[$lanes]; } loaded = {{0}};
   $for_each_active loaded.lanes[lane] = from[offsets[lane]];
   return loaded.vector;
@@ -137,7 +137,7 @@ R"template(
 @if lanes == 1
   return active & 1 ? $load(from + offsets[0]) : $fill(0);
 @else
-  if (!($all_active(active))) return $gather_lanes(from, $convert<i64>(offsets), active & $every_lane);
+  if (!($all_active(active))) return $gather_lanes(from, (const tw_index[]){$each(offsets[$lane])}, active & $every_lane);
   return ($V){$each(from[offsets[$lane]])};
 @end
 
