@@ -20,7 +20,7 @@ constexpr std::string_view metadata_key = "__metadata__";
 constexpr std::array<std::string_view, 13> type_names{"BOOL", "I8",  "I16", "I32",  "I64", "U8", "U16",
                                                       "U32",  "U64", "F16", "BF16", "F32", "F64"};
 
-struct Record {
+struct TensorRecord {
   Entry entry;
   std::vector<std::int64_t> offsets;
 };
@@ -29,7 +29,7 @@ struct Record {
 // times its size in memory.
 class HeaderReader final : public nlohmann::json_sax<Json> {
  public:
-  std::vector<Record> records;
+  std::vector<TensorRecord> records;
   Metadata metadata;
 
   bool key(std::string& text) override {
@@ -132,7 +132,7 @@ Contents read_safetensors(std::string_view file) {
   }
   HeaderReader header;
   Json::sax_parse(take_header(file, header_bytes), &header);
-  std::ranges::sort(header.records, {}, &Record::offsets);
+  std::ranges::sort(header.records, {}, &TensorRecord::offsets);
 
   Contents contents{FileFormat::safetensors, {}, std::move(header.metadata)};
   std::uint64_t covered = 0;

@@ -10,13 +10,14 @@
 namespace tenweld::ir {
 namespace {
 
-using Kind = AtomNode::Kind;
+using AtomKind = AtomNode::Kind;
 
-Interval interval_of(Kind kind, Interval a, Interval b) {
-  if (kind == Kind::min || kind == Kind::max) return {apply(kind, a.low, b.low), apply(kind, a.high, b.high)};
+Interval interval_of(AtomKind kind, Interval a, Interval b) {
+  if (kind == AtomKind::min || kind == AtomKind::max)
+    return {apply(kind, a.low, b.low), apply(kind, a.high, b.high)};
   const std::int64_t smallest = std::max<std::int64_t>(b.low, 1);
   const std::int64_t largest = std::max<std::int64_t>(b.high, 1);
-  if (kind == Kind::mod) return {0, a.low >= 0 ? std::min(a.high, largest - 1) : largest - 1};
+  if (kind == AtomKind::mod) return {0, a.low >= 0 ? std::min(a.high, largest - 1) : largest - 1};
   const Interval quotient{
       is_unbounded(a.low) ? a.low : apply(kind, a.low, a.low < 0 ? smallest : largest),
       is_unbounded(a.high) ? a.high : apply(kind, a.high, a.high < 0 ? largest : smallest)};
@@ -35,17 +36,17 @@ Index without_factor(Term term, std::size_t position) {
 // Expressions that the atom is known not to exceed (or, if not `upper`, not to fall below).
 std::vector<Index> bounds(const AtomNode& atom, bool upper) {
   switch (atom.kind) {
-    case Kind::symbol:
+    case AtomKind::symbol:
       if (upper && atom.extent) return {*atom.extent - 1};
       break;
-    case Kind::mod:
+    case AtomKind::mod:
       if (upper) return {atom.right - 1};
       break;
-    case Kind::min:
-    case Kind::max:
-      if (upper == (atom.kind == Kind::min)) return {atom.left, atom.right};
+    case AtomKind::min:
+    case AtomKind::max:
+      if (upper == (atom.kind == AtomKind::min)) return {atom.left, atom.right};
       break;
-    case Kind::floor_div: break;
+    case AtomKind::floor_div: break;
   }
   return {};
 }
@@ -69,16 +70,16 @@ class Counterexample {
     for (const Term& term : index.terms()) {
       const bool falls = negated != (term.coefficient < 0);
       for (const Atom& atom : term.factors) {
-        if (atom->kind == Kind::symbol && falls) large_.push_back(atom.get());
+        if (atom->kind == AtomKind::symbol && falls) large_.push_back(atom.get());
         mark_large(atom->left, falls);
-        mark_large(atom->right, falls != (atom->kind == Kind::floor_div));
+        mark_large(atom->right, falls != (atom->kind == AtomKind::floor_div));
       }
     }
   }
 
   std::int64_t value(const Index& index) {
     for_each_atom(index, [&](const Atom& atom) {
-      const bool divides = atom->kind == Kind::floor_div || atom->kind == Kind::mod;
+      const bool divides = atom->kind == AtomKind::floor_div || atom->kind == AtomKind::mod;
       if (divides && !atom->right.is_constant() && value(atom->right) <= 0) in_range_ = false;
     });
     return evaluate(index, [&](const Symbol& symbol) { return value(*symbol); });
@@ -117,7 +118,7 @@ bool provably_nonnegative(const Index& index, int& budget) {
         if (provably_nonnegative(rest + scale * bound, budget)) return true;
       }
       // m * (x / m) lies in (x - m, x].
-      if (atom->kind == Kind::floor_div) {
+      if (atom->kind == AtomKind::floor_div) {
         const Index& divisor = atom->right;
         const Index multiple = falls ? atom->left : atom->left - (divisor - 1);
         if (provably_nonnegative(rest * divisor + scale * multiple + (divisor - 1), budget)) return true;
@@ -151,8 +152,9 @@ Division divide_terms(const Index& a, const Index& divisor) {
   for (const Term& term : a.terms()) {
     if (auto part = divide_term(term, leading)) divided.push_back(std::move(*part));
   }
-  const Index quotient(divisor.is_constant() ? apply(Kind::floor_div, a.constant(), divisor.constant()) : 0,
-                       std::move(divided));
+  const Index quotient(
+      divisor.is_constant() ? apply(AtomKind::floor_div, a.constant(), divisor.constant()) : 0,
+      std::move(divided));
   const Index rest = a - quotient * divisor;
   if (rest.terms().size() > a.terms().size()) return {0, a};
   return {quotient, rest};
@@ -162,7 +164,7 @@ Division divide_terms(const Index& a, const Index& divisor) {
 std::optional<Index> fixed_quotient(const Index& a, const Index& divisor) {
   const std::int64_t low = a.interval().low;
   const bool by_interval = divisor.is_constant() && !is_unbounded(low) && low > -largest_extent;
-  const Index first = by_interval ? apply(Kind::floor_div, low, divisor.constant()) : 0;
+  const Index first = by_interval ? apply(AtomKind::floor_div, low, divisor.constant()) : 0;
   for (const Index& quotient : {first, first - 1}) {
     const Index rest = a - quotient * divisor;
     if (provably_less_equal(0, rest) && provably_less_equal(rest + 1, divisor)) return quotient;
@@ -201,7 +203,7 @@ int count_divisions(const Index& index) {
   int count = 0;
   for (const Term& term : index.terms()) {
     for (const Atom& atom : term.factors)
-      count += atom->kind == Kind::floor_div || atom->kind == Kind::mod ? 1 : 0;
+      count += atom->kind == AtomKind::floor_div || atom->kind == AtomKind::mod ? 1 : 0;
   }
   return count;
 }
@@ -213,16 +215,16 @@ Index remainder_expansion(const Term& term, std::size_t position) {
   return without_factor(term, position) * (spelled - Index(atom));
 }
 
-Index extremum(Kind kind, const Index& a, const Index& b) {
+Index extremum(AtomKind kind, const Index& a, const Index& b) {
   if (a.is_constant() && b.is_constant()) return apply(kind, a.constant(), b.constant());
-  if (provably_less_equal(a, b)) return kind == Kind::min ? a : b;
-  if (provably_less_equal(b, a)) return kind == Kind::min ? b : a;
+  if (provably_less_equal(a, b)) return kind == AtomKind::min ? a : b;
+  if (provably_less_equal(b, a)) return kind == AtomKind::min ? b : a;
   return compare(a, b) < 0 ? make_atom(kind, a, b) : make_atom(kind, b, a);
 }
 
 }  // namespace
 
-Index make_atom(Kind kind, const Index& a, const Index& b) {
+Index make_atom(AtomKind kind, const Index& a, const Index& b) {
   if (a.is_constant() && b.is_constant()) return apply(kind, a.constant(), b.constant());
   const Interval interval = interval_of(kind, a.interval(), b.interval());
   if (interval.low == interval.high) return interval.low;
@@ -245,7 +247,7 @@ bool provably_less_equal(const Index& a, const Index& b) {
 Index floor_div(const Index& a, const Index& divisor) {
   if (divisor == 1) return a;
   if (divisor.interval().high <= 0) return 0;
-  if (a.is_constant() && divisor.is_constant()) return make_atom(Kind::floor_div, a, divisor);
+  if (a.is_constant() && divisor.is_constant()) return make_atom(AtomKind::floor_div, a, divisor);
   const auto [quotient, rest] = divide_terms(a, divisor);
   if (rest == 0) return quotient;
   if (const auto fixed = fixed_quotient(rest, divisor)) return quotient + *fixed;
@@ -254,22 +256,22 @@ Index floor_div(const Index& a, const Index& divisor) {
   // (x / m + y) / n = (x + m * y) / (m * n)
   for (const Term& term : rest.terms()) {
     const Atom& inner = term.factors.front();
-    if (term.coefficient != 1 || term.factors.size() != 1 || inner->kind != Kind::floor_div) continue;
+    if (term.coefficient != 1 || term.factors.size() != 1 || inner->kind != AtomKind::floor_div) continue;
     const Index others = rest - Index(inner);
     if (count_divisions(others) > 0) break;
     return quotient + floor_div(inner->left + inner->right * others, inner->right * divisor);
   }
   // (x % (m * n)) / m = (x / m) % n keeps each digit of x in one form.
-  if (const Atom inner = rest.as_atom(); inner && inner->kind == Kind::mod) {
+  if (const Atom inner = rest.as_atom(); inner && inner->kind == AtomKind::mod) {
     const auto [digit, left_over] = divide_terms(inner->right, divisor);
     if (left_over == 0) return quotient + mod(floor_div(inner->left, divisor), digit);
   }
-  return quotient + make_atom(Kind::floor_div, rest, divisor);
+  return quotient + make_atom(AtomKind::floor_div, rest, divisor);
 }
 
 Index mod(const Index& a, const Index& divisor) {
   if (divisor.interval().high <= 1) return 0;
-  if (a.is_constant() && divisor.is_constant()) return make_atom(Kind::mod, a, divisor);
+  if (a.is_constant() && divisor.is_constant()) return make_atom(AtomKind::mod, a, divisor);
   const Index rest = divide_terms(a, divisor).rest;
   if (rest == 0) return 0;
   if (const auto fixed = fixed_quotient(rest, divisor)) return rest - *fixed * divisor;
@@ -278,12 +280,12 @@ Index mod(const Index& a, const Index& divisor) {
   }
   for (const Term& term : rest.terms()) {
     const Atom& inner = term.factors.back();
-    if (inner->kind == Kind::mod && divide_terms(inner->right, divisor).rest == 0) {
+    if (inner->kind == AtomKind::mod && divide_terms(inner->right, divisor).rest == 0) {
       return mod(rest + without_factor(term, term.factors.size() - 1) * (inner->left - Index(inner)),
                  divisor);
     }
   }
-  return make_atom(Kind::mod, rest, divisor);
+  return make_atom(AtomKind::mod, rest, divisor);
 }
 
 Index ceil_div(const Index& a, const Index& divisor) {
@@ -293,8 +295,8 @@ Index ceil_div(const Index& a, const Index& divisor) {
 }
 
 Index round_up(const Index& a, const Index& multiple) { return ceil_div(a, multiple) * multiple; }
-Index min(const Index& a, const Index& b) { return extremum(Kind::min, a, b); }
-Index max(const Index& a, const Index& b) { return extremum(Kind::max, a, b); }
+Index min(const Index& a, const Index& b) { return extremum(AtomKind::min, a, b); }
+Index max(const Index& a, const Index& b) { return extremum(AtomKind::max, a, b); }
 
 Index recombine(const Index& index) {
   const int before = count_divisions(index);
@@ -304,7 +306,7 @@ Index recombine(const Index& index) {
   for (const Term& term : index.terms()) {
     for (std::size_t position = 0; position < term.factors.size(); ++position) {
       const Atom& atom = term.factors[position];
-      if (atom->kind != Kind::mod) continue;
+      if (atom->kind != AtomKind::mod) continue;
       const Index expansion = remainder_expansion(term, position);
       const Index expanded = index + expansion;
       if (count_divisions(expanded) - count_divisions(atom->left) < before - 1) return recombine(expanded);

@@ -9,21 +9,21 @@
 namespace tenweld::ir {
 namespace {
 
-using Kind = AtomNode::Kind;
+using AtomKind = AtomNode::Kind;
 
 std::optional<Index> substitute_changed(const Index& index, const Substitution& replacement);
 
 std::optional<Index> substitute_atom(const Atom& atom, const Substitution& replacement) {
-  if (atom->kind == Kind::symbol) return replacement(atom);
+  if (atom->kind == AtomKind::symbol) return replacement(atom);
   const auto left = substitute_changed(atom->left, replacement);
   const auto right = substitute_changed(atom->right, replacement);
   if (!left && !right) return std::nullopt;
   const Index a = recombine(left.value_or(atom->left));
   const Index b = right.value_or(atom->right);
   switch (atom->kind) {
-    case Kind::floor_div: return floor_div(a, b);
-    case Kind::mod: return mod(a, b);
-    case Kind::min: return min(a, b);
+    case AtomKind::floor_div: return floor_div(a, b);
+    case AtomKind::mod: return mod(a, b);
+    case AtomKind::min: return min(a, b);
     default: return max(a, b);
   }
 }
@@ -63,10 +63,10 @@ double estimate_atom(const AtomNode& atom) {
   const double a = estimate(atom.left);
   const double b = estimate(atom.right);
   switch (atom.kind) {
-    case Kind::floor_div: return std::floor(a / std::max(b, 1.0));
-    case Kind::mod: return std::fmod(a, std::max(b, 1.0));
-    case Kind::min: return std::min(a, b);
-    case Kind::max: return std::max(a, b);
+    case AtomKind::floor_div: return std::floor(a / std::max(b, 1.0));
+    case AtomKind::mod: return std::fmod(a, std::max(b, 1.0));
+    case AtomKind::min: return std::min(a, b);
+    case AtomKind::max: return std::max(a, b);
     default: return static_cast<double>(atom.hint);
   }
 }
@@ -77,10 +77,11 @@ std::string operand_text(const Index& index) {
 
 std::string atom_text(const AtomNode& atom) {
   switch (atom.kind) {
-    case Kind::floor_div: return fmt::format("({} // {})", operand_text(atom.left), operand_text(atom.right));
-    case Kind::mod: return fmt::format("({} % {})", operand_text(atom.left), operand_text(atom.right));
-    case Kind::min: return fmt::format("min({}, {})", to_string(atom.left), to_string(atom.right));
-    case Kind::max: return fmt::format("max({}, {})", to_string(atom.left), to_string(atom.right));
+    case AtomKind::floor_div:
+      return fmt::format("({} // {})", operand_text(atom.left), operand_text(atom.right));
+    case AtomKind::mod: return fmt::format("({} % {})", operand_text(atom.left), operand_text(atom.right));
+    case AtomKind::min: return fmt::format("min({}, {})", to_string(atom.left), to_string(atom.right));
+    case AtomKind::max: return fmt::format("max({}, {})", to_string(atom.left), to_string(atom.right));
     default: return atom.name;
   }
 }

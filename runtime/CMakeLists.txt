@@ -8,4 +8,4 @@ target_link_libraries(tenweld_runtime PRIVATE tenweld::clang Threads::Threads ${
 target_link_options(tenweld PRIVATE -Wl,-z,nodelete)
 # Cached plans are keyed by it.
 target_link_options(tenweld PRIVATE -Wl,--build-id=sha1)
-set_source_files_properties(clang.cpp PROPERTIES COMPILE_DEFINITIONS TENWELD_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(tenweld_runtime PRIVATE TENWELD_VERSION="${PROJECT_VERSION}")

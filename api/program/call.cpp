@@ -14,8 +14,6 @@ namespace tenweld {
 namespace detail {
 namespace {
 
-constexpr int unused = TracedFunction::unused;
-
 // An argument with its own copy of the shape.
 struct Described {
   explicit Described(const Argument& argument) {
@@ -197,7 +195,7 @@ class Call {
   void evaluate_variables() const {
     std::vector<Tensor> pending;
     for (const auto& [state, slot, output] : function_.variables) {
-      if (slot != unused && !state->value.is_evaluated()) pending.push_back(state->value);
+      if (slot != TracedFunction::unused && !state->value.is_evaluated()) pending.push_back(state->value);
     }
     evaluate(pending);
   }
@@ -205,8 +203,8 @@ class Call {
   // Gives its next value, unless that is written in place or there is none.
   Tensor place_variable(const TracedFunction::BoundVariable& variable) {
     const auto& [state, slot, output] = variable;
-    const bool in_place = output != unused && plan().in_place[output] >= 0;
-    if (slot != unused) {
+    const bool in_place = output != TracedFunction::unused && plan().in_place[output] >= 0;
+    if (slot != TracedFunction::unused) {
       Tensor& value = state->value;
       if (!node_of(value).storage.strides.empty()) value = contiguous(value);
       if (in_place && (Access::node(value).use_count() > 1 || !node_of(value).storage.claim())) {
@@ -214,7 +212,7 @@ class Call {
       }
       inputs_[slot] = node_of(value).storage.data;
     }
-    if (output == unused) return {};
+    if (output == TracedFunction::unused) return {};
     Tensor next =
         in_place ? Tensor()
                  : make_evaluated(state->dtype, state->shape, Storage::allocate(state->shape, state->dtype));
@@ -232,14 +230,15 @@ class Call {
     const InlineArray<std::uint64_t> scalars(function_.capture.scalars.size());
     std::ranges::copy(function_.capture.scalars, scalars.begin());
     for (std::size_t at = 0; at < arguments_.size(); ++at) {
-      if (function_.signature.specs()[at].kind != Spec::Kind::real || function_.arguments[at] == unused)
+      if (function_.signature.specs()[at].kind != Spec::Kind::real ||
+          function_.arguments[at] == TracedFunction::unused)
         continue;
       scalars[function_.arguments[at]] = convert(number_of(arguments_[at]), f64).bits;
     }
     for (const auto& [generator, places] : function_.draws) {
       const Key key = next_key(generator);
       for (const int word : {0, 1}) {
-        if (places[word] != unused) scalars[places[word]] = key[word];
+        if (places[word] != TracedFunction::unused) scalars[places[word]] = key[word];
       }
     }
 

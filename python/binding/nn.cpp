@@ -34,7 +34,7 @@ void bind_activations(nb::module_& m) {
   }
 }
 
-void bind_layers(nb::module_& m) {
+void bind_layer_functions(nb::module_& m) {
   def(m, "layer_norm", layer_norm, "x"_a, weight_arg(), bias_arg(), "eps"_a = 1e-5,
       "Over as many last axes as the weight has; without one, over the last axis.");
   def(m, "rms_norm", rms_norm, "x"_a, weight_arg(), "eps"_a = 1e-6);
@@ -156,7 +156,7 @@ void bind_random(nb::module_ m) {
 
 void bind_nn(nb::module_ module) {
   bind_activations(module);
-  bind_layers(module);
+  bind_layer_functions(module);
   bind_windows(module);
 }
 

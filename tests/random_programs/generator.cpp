@@ -7,14 +7,15 @@
 
 namespace tenweld::proof {
 
-using Kind = Filling::Kind;
+using FillingKind = Filling::Kind;
 
 Program random_program(std::uint64_t seed) { return Generator(seed).finish(); }
 
 Generator::Generator(std::uint64_t seed)
     : random_(seed),
       usual_dtype_(random_.one_in(2) ? DType::f32 : static_cast<DType>(random_.below(ir::dtype_count))),
-      usual_kind_(random_.pick({Kind::small, Kind::small, Kind::small, Kind::ordinary, Kind::special})) {
+      usual_kind_(random_.pick({FillingKind::small, FillingKind::small, FillingKind::small,
+                                FillingKind::ordinary, FillingKind::special})) {
   program.seed = seed;
 }
 
@@ -152,8 +153,9 @@ DType Generator::any_dtype() {
   return random_.one_in(3) ? usual_dtype_ : static_cast<DType>(random_.below(ir::dtype_count));
 }
 
-Kind Generator::any_kind() {
-  return random_.one_in(8) ? random_.pick({Kind::small, Kind::ordinary, Kind::special}) : usual_kind_;
+FillingKind Generator::any_kind() {
+  return random_.one_in(8) ? random_.pick({FillingKind::small, FillingKind::ordinary, FillingKind::special})
+                           : usual_kind_;
 }
 
 // Transposed, with gaps, reversed or repeating.
