@@ -12,6 +12,7 @@ add_executable(tenweld_cli ${sources})
 target_link_libraries(tenweld_cli PRIVATE limit_probes CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(tenweld_cli PRIVATE TENWELD_VERSION="${PROJECT_VERSION}")
 # Parsing arguments takes no time, and optimising the parser does.
-set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
+tenweld_use_precompiled(tenweld_cli standard)
 set_target_properties(tenweld_cli PROPERTIES OUTPUT_NAME tenweld INSTALL_RPATH $ORIGIN/../${CMAKE_INSTALL_LIBDIR})
 install(TARGETS tenweld_cli)

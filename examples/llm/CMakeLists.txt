@@ -9,4 +9,7 @@ target_include_directories(tenweld-llm PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(tenweld-llm PRIVATE tenweld::tenweld CLI11::CLI11 ICU::uc nlohmann_json::nlohmann_json
                                           ${PCRE2_LIBRARY})
 # It runs once, and takes three times as long to compile when optimised.
-set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
+tenweld_use_precompiled(tenweld-llm standard)
+set_target_properties(tenweld-llm PROPERTIES INSTALL_RPATH $ORIGIN/../${CMAKE_INSTALL_LIBDIR})
+install(TARGETS tenweld-llm)
