@@ -58,7 +58,9 @@ void require_integer(OpName op, const Tensor& indices) {
 
 void require_concrete(OpName op, const Tensor& x) {
   if (!x.is_traced()) return;
-  fail<TypeError>(op, "the result's shape depends on the values of a traced {}{}, which compile can't know",
+  fail<TypeError>(op,
+                  "the result's shape depends on the values of a traced {}{}, which compile can't know; keep "
+                  "the shape with where, or do this outside the function",
                   x.dtype(), x.shape());
 }
 

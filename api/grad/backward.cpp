@@ -96,7 +96,9 @@ ValueAndGrad<std::vector<Tensor>> of_scalar(const Vjp& recorded) {
   if (!is_float(value.dtype()))
     fail<TypeError>("grad", "the result is {}; only floats have gradients", value.dtype());
   if (value.ndim() != 0)
-    fail<ShapeError>("grad", "the result has the shape {}; it must have no axes, or use vjp", value.shape());
+    fail<ShapeError>("grad",
+                     "the result has the shape {}; it must have no axes. Take its sum or mean, or use vjp",
+                     value.shape());
   std::vector<Tensor> cotangents(recorded.outputs.size());
   cotangents.front() = 1;
   return {value, recorded.pullback(cotangents), {recorded.outputs.begin() + 1, recorded.outputs.end()}};

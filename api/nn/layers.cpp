@@ -252,6 +252,13 @@ Tensor cross_entropy(const Tensor& logits, const Tensor& targets, Reduction redu
   return in_working_float(logits, [&](const Tensor& wide) {
     const Tensor surprise = -log_softmax(wide);
     if (is_float(targets.dtype())) {
+      // A row of float class ids would otherwise broadcast, if there were as many classes as rows.
+      if (targets.ndim() != logits.ndim()) {
+        fail<TypeError>(
+            op,
+            "the targets are {}{}; class ids must be integers, and probabilities have the logits' shape, {}",
+            targets.dtype(), targets.shape(), logits.shape());
+      }
       require_broadcastable(op, targets.shape(), logits.shape());
       return reduced_loss(sum(surprise * targets.astype(wide.dtype()), -1), reduction);
     }

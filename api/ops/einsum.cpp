@@ -90,6 +90,13 @@ class Einsum {
     }
     for (int axis = 0; axis < tensor.ndim(); ++axis) {
       Dim& extent = extents_.try_emplace(labels[axis], 1).first->second;
+      const Dim& size = tensor.shape(axis);
+      if (extent != 1 && size != 1) {
+        require_equal(extent, size, op,
+                      "in \"{}\", \"{}\" is {} in one operand and {} in the next, of the shape {}",
+                      ir::printable(equation_), is_letter(labels[axis]) ? std::string{labels[axis]} : "...",
+                      extent, size, tensor.shape());
+      }
       extent = detail::broadcast_shapes(op, {extent}, {tensor.shape(axis)}).front();
     }
     operands_.push_back({tensor, labels});

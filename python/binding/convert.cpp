@@ -96,6 +96,10 @@ Subscript to_subscript(nb::handle object) {
   if (is_sequence(object) && nb::len(object) == 0) return to_tensor(object, i64);
   if (Tensor indices; load(object, indices)) {
     if (!is_float(indices.dtype())) return indices;
+    if (indices.ndim() > 0) {
+      throw IndexError(fmt::format("index: got an array of {}; an index array holds integers or bools",
+                                   python_name(indices.dtype())));
+    }
   } else if (PyIndex_Check(object.ptr()) != 0) {
     return to_integer(object, PyExc_IndexError);
   }
@@ -137,7 +141,7 @@ void require_value(const Tensor& x, const char* use) {
   throw TypeError(fmt::format(
       "{} needs a value, but under jit an array or a float argument has none until the call. Use "
       "tenweld.where in place of a branch and tenweld's functions in place of math's or NumPy's, or list a "
-      "float argument in static_argnames",
+      "float argument in static_argnames. Pass a size as a Python int",
       use));
 }
 

@@ -1,5 +1,8 @@
 """A tensor JIT compiler for CPUs. This module is an array API namespace."""
 
+import typing as _typing
+
+from . import _hints
 from . import nn as nn
 from . import onnx as onnx
 from . import random as random
@@ -27,3 +30,7 @@ from ._unique import unique_inverse as unique_inverse
 
 __array_api_version__ = "2025.12"
 __version__ = _version
+
+# A type checker would take it to mean that every name exists.
+if not _typing.TYPE_CHECKING:
+    __getattr__ = _hints.refuse_attribute

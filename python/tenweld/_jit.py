@@ -28,6 +28,10 @@ class Options(TypedDict, total=False):
 def _resolve(options: Options) -> _core._Options:
     resolved = _core._Options()
     for name, value in options.items():
+        if name == "static_argnums":
+            raise TypeError(
+                "jit has no static_argnums: an int is always static, and static_argnames takes floats"
+            )
         if name not in Options.__annotations__:
             raise TypeError(f"the option {name!r} is none of {list(Options.__annotations__)}")
         setattr(resolved, name, value)

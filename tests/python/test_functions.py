@@ -163,6 +163,13 @@ def test_random():
         (lambda: tw.zeros(-1), ValueError, "-1"),
         (lambda: tw.pad(A, 1, "mean"), ValueError, "'mean'.*'edge'"),
         (lambda: tw.pad(A, [(1, 2, 3)]), ValueError, "widths"),
+        (lambda: tw.einsum("ij,jk", A, A), ValueError, '"j" is 4 in one operand and 3 in the next'),
+        (lambda: tw.nn.cross_entropy(A[:, :3], [0.0, 2.0, 1.0]), TypeError, "class ids must be integers"),
+        (lambda: tw.asarray(A)[tw.zeros(1)], IndexError, "an array of float32"),
+        (lambda: tw.jit(abs, static_argnums=0), TypeError, "static_argnames"),
+        (lambda: tw.concatenate, AttributeError, "use tenweld.concat$"),
+        (lambda: tw.softmax, AttributeError, "use tenweld.nn.softmax$"),
+        (lambda: tw.linalg, AttributeError, "has no attribute 'linalg'$"),
         (lambda: tw.eval(tw.arange(2**46)), MemoryError, r"\d"),
     ],
 )

@@ -44,6 +44,15 @@ print(started.wait())
     assert run_python("-c", script) == "True\n"
 
 
+@pytest.mark.parametrize("modules", ["tenweld, onnx, onnxruntime", "onnxruntime, onnx, tenweld"])
+def test_it_works_beside_libraries_with_a_protobuf_of_their_own(run_python, modules):
+    script = f"""
+import {modules}
+print(onnx.helper.make_node("Relu", ["x"], ["y"]).op_type, tenweld.sum(tenweld.arange(2000)).item())
+"""
+    assert run_python("-c", script) == "Relu 1999000\n"
+
+
 def test_processes_draw_alike_only_when_seeded(run_python):
     script = """
 import tenweld as tw
