@@ -78,6 +78,12 @@ class Call {
 
   [[nodiscard]] const ir::Plan& plan() const { return variant_->code->executable->plan(); }
 
+  // A value for each of the plan's symbols.
+  void write_symbols(std::int64_t* symbols) const {
+    auto* const next = std::copy_n(values_.begin(), function_.signature.symbols().size(), symbols);
+    std::ranges::copy(variant_->pattern_symbols, std::ranges::copy(stride_symbols_, next).out);
+  }
+
   Tensor allocate_result(std::size_t at) {
     const DType dtype = function_.results[at].dtype;
     Shape shape = result_shape(at);
@@ -221,11 +227,8 @@ class Call {
   }
 
   void execute(std::vector<double>* seconds) const {
-    const std::size_t own_symbols = function_.signature.symbols().size();
-    const InlineArray<std::int64_t> symbols(own_symbols + stride_symbols_.size() +
-                                            variant_->pattern_symbols.size());
-    auto next = std::copy_n(values_.begin(), own_symbols, symbols.begin());
-    std::ranges::copy(variant_->pattern_symbols, std::ranges::copy(stride_symbols_, next).out);
+    const InlineArray<std::int64_t> symbols(plan().symbols.size());
+    write_symbols(symbols.data());
 
     const InlineArray<std::uint64_t> scalars(function_.capture.scalars.size());
     std::ranges::copy(function_.capture.scalars, scalars.begin());
@@ -354,6 +357,27 @@ void Program::call_into(std::span<const Argument> arguments, std::span<Tensor> r
 
 std::vector<Kernel> Program::kernels(std::span<const Argument> arguments) const try {
   return kernels_of(Call(compiled_of(*this), arguments, Layout::as_operands).plan());
+} catch (...) {
+  rethrow_as_error();
+}
+
+std::vector<Kernel> Program::kernels_for(std::span<const Argument> arguments) const try {
+  const Call call(compiled_of(*this), arguments, Layout::as_operands);
+  const std::vector<ir::Symbol>& symbols = call.plan().symbols;
+  Sizes values(symbols.size());
+  call.write_symbols(values.data());
+  const auto settle = [&](Dim& dim) {
+    dim = ir::evaluate(to_ir(dim), [&](const ir::Symbol& symbol) {
+      return values.at(std::ranges::find(symbols, symbol) - symbols.begin());
+    });
+  };
+  std::vector<Kernel> result = kernels_of(call.plan());
+  for (Kernel& kernel : result) {
+    settle(kernel.bytes_moved);
+    settle(kernel.flops);
+    for (KernelArray& array : kernel.arrays) std::ranges::for_each(array.shape, settle);
+  }
+  return result;
 } catch (...) {
   rethrow_as_error();
 }

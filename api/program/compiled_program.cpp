@@ -235,30 +235,6 @@ std::vector<Kernel> detail::kernels_of(const ir::Plan& plan) {
   return kernels;
 }
 
-std::vector<Kernel> Program::kernels_for(std::span<const Argument> arguments) const try {
-  const CompiledProgram& program = compiled_of(*this);
-  const Signature& signature = program.function().signature;
-  Sizes values(signature.value_count());
-  signature.bind(arguments, values);
-  values.resize(signature.symbols().size());
-  std::ranges::copy(program.row_major().pattern_symbols, std::back_inserter(values));
-  const std::vector<ir::Symbol>& symbols = program.plan().symbols;
-  const auto settle = [&](Dim& dim) {
-    dim = ir::evaluate(to_ir(dim), [&](const ir::Symbol& symbol) {
-      return values.at(std::ranges::find(symbols, symbol) - symbols.begin());
-    });
-  };
-  std::vector<Kernel> result = kernels();
-  for (Kernel& kernel : result) {
-    settle(kernel.bytes_moved);
-    settle(kernel.flops);
-    for (KernelArray& array : kernel.arrays) std::ranges::for_each(array.shape, settle);
-  }
-  return result;
-} catch (...) {
-  rethrow_as_error();
-}
-
 std::string Program::source() const { return ir::source(plan_of(*this)); }
 std::string Program::explain() const {
   std::string text = ir::explain(plan_of(*this));

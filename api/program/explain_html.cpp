@@ -73,6 +73,8 @@ class Page {
       rows += row(step, id, heading);
       sections += section(step, id, heading);
       rules += fmt::format("#{}:target ~ #c{} {{ display: block; }}\n", id, step.kernel);
+      rules +=
+          fmt::format("body:has(#{0}:target) nav [href='#{0}'] {{ background-color: #2f7bd933; }}\n", id);
       codes.insert(step.kernel);
     };
     for (std::size_t at = 0; at < plan_.steps.size(); ++at)
@@ -177,10 +179,11 @@ work, at typical sizes, beside the largest.</p>
 
   [[nodiscard]] std::string section(const ir::Step& step, const std::string& id,
                                     const std::string& heading) const {
+    const std::string tasks = fmt::format("{:.0f}{}", ir::estimate(step.tasks),
+                                          step.tasks.is_constant() ? "" : " at typical sizes");
     std::string table =
         fmt::format("<tr><th>operations<td>{}<tr><th>flops<td>{}<tr><th>bytes moved<td>{}<tr><th>tasks<td>{}",
-                    ops_of(step), line(to_string(step.flops)), line(to_string(step.bytes_moved)),
-                    line(to_string(step.tasks)));
+                    ops_of(step), line(to_string(step.flops)), line(to_string(step.bytes_moved)), tasks);
     for (std::size_t position = 0; position < step.arrays.size(); ++position) {
       const int array = step.arrays[position];
       table += fmt::format("<tr><th>{}<td><code>{}</code> {} <small>{}</small>",

@@ -1,11 +1,14 @@
-"""Finds the sentences nearest in meaning to a query, with MiniLM. Needs huggingface_hub and tokenizers."""
+"""Finds the sentences nearest in meaning to a query, with MiniLM.
+
+Needs huggingface_hub, and tokenizers 1.0 or later.
+"""
 
 import argparse
 from pathlib import Path
 
 import numpy as np
 from huggingface_hub import hf_hub_download
-from tokenizers import Tokenizer
+from tokenizers import CompiledTokenizer, Padding, Tokenizer, Truncation
 
 import tenweld as tw
 
@@ -29,7 +32,7 @@ def pool(states: tw.Array, mask: tw.Array) -> tw.Array:
     return total / tw.sqrt(tw.sum(total * total, axis=1, keepdims=True))
 
 
-def embed(model: tw.onnx.Model, tokenizer: Tokenizer, sentences: list[str]) -> tw.Array:
+def embed(model: tw.onnx.Model, tokenizer: CompiledTokenizer, sentences: list[str]) -> tw.Array:
     rows = []
     for start in range(0, len(sentences), BATCH):
         encodings = tokenizer.encode_batch(sentences[start : start + BATCH])
@@ -52,9 +55,9 @@ def main() -> None:
         parser.error(f"{arguments.file} holds no sentence")
 
     model = tw.onnx.load(hf_hub_download(REPOSITORY, "onnx/model.onnx"))
-    tokenizer = Tokenizer.from_file(hf_hub_download(REPOSITORY, "tokenizer.json"))
-    tokenizer.enable_padding()
-    tokenizer.enable_truncation(LONGEST)
+    settings = Tokenizer.from_file(hf_hub_download(REPOSITORY, "tokenizer.json"))
+    settings.padding, settings.truncation = Padding(), Truncation(LONGEST)
+    tokenizer = settings.compile()
 
     cosines = np.asarray(embed(model, tokenizer, sentences) @ embed(model, tokenizer, [arguments.query])[0])
     for best in np.argsort(-cosines)[:3]:

@@ -39,9 +39,7 @@ NamedTensors to_inputs(const onnx::Model& model, const nb::dict& given) {
 
 void bind_onnx(nb::module_& m) {
   const nb::exception<onnx::UnsupportedError> unsupported(
-      m, "_UnsupportedError", nb::make_tuple(m.attr("FormatError"), nb::handle(PyExc_NotImplementedError)));
-  unsupported.attr("__name__") = unsupported.attr("__qualname__") = "UnsupportedError";
-  unsupported.attr("__module__") = "tenweld.onnx";
+      m, "UnsupportedError", nb::make_tuple(m.attr("FormatError"), nb::handle(PyExc_NotImplementedError)));
   nb::class_<onnx::Port>(m, "_OnnxPort")
       .def_ro("name", &onnx::Port::name)
       .def_ro("dtype", &onnx::Port::dtype)

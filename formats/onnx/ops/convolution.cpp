@@ -149,14 +149,13 @@ Results max_unpooling(Op op) {
     shape.push_back((x.shape(leading_axes + at) - 1) * windows.strides[at] + windows.kernel[at] -
                     windows.before[at] - windows.after[at]);
   }
-  const Tensor result =
-      reshape(scatter(zeros({element_count(shape)}, x.dtype()), flatten(op[1]), flatten(x)), shape);
-  if (!op.has(2)) return result;
-  const Shape wanted = op.sizes(2);
-  if (wanted.size() != shape.size()) fail<ShapeError>("the shape {} can't grow to {}", shape, wanted);
-  PadWidths widths;
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) widths.emplace_back(0, wanted[axis] - shape[axis]);
-  return pad(result, widths);
+  if (op.has(2) && op.sizes(2) != shape) {
+    // ONNX's tests for these opsets and its runtimes disagree on which shape the indices are for.
+    if (op.opset() < 22)
+      fail<UnsupportedError>("before opset 22, an output_shape other than {} is ambiguous", shape);
+    shape = op.sizes(2);
+  }
+  return reshape(scatter(zeros({element_count(shape)}, x.dtype()), flatten(op[1]), flatten(x)), shape);
 }
 
 // Adds each column's elements to the places of the window that it stands for.

@@ -95,6 +95,10 @@ Results keep_all(Op op) {
   return {op.value(0), ones(op[0].shape(), op.opset() < 10 ? op[0].dtype() : boolean)};
 }
 
+Results reinterpret(Op op) {
+  return bitcast(op[0].dtype() == boolean ? op[0].astype(u8) : op[0], dtype_from_onnx(op.get("to")));
+}
+
 // With its own shape, or like its input.
 Results draw(Op op) {
   const Integers sizes = op.list("shape");
@@ -194,7 +198,7 @@ Operators elementwise_operators() {
        "alpha"},
 
       // Saturation and the rounding mode concern only 8-bit floats.
-      {"BitCast", [](Op op) -> Results { return bitcast(op[0], dtype_from_onnx(op.get("to"))); }, "to"},
+      {"BitCast", reinterpret, "to"},
       {"Cast", [](Op op) -> Results { return op[0].astype(dtype_from_onnx(op.get("to"))); },
        "to saturate round_mode", 6},
       {"CastLike", [](Op op) -> Results { return op[0].astype(op[1].dtype()); }, "saturate round_mode"},

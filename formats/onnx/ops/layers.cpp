@@ -13,7 +13,8 @@ Results matrix_product(Op op) {
 
 Results gemm(Op op) {
   const auto operand = [&](int input, std::string_view transposed) {
-    return widened(op.flag(transposed) ? transpose(op.of_rank(input, 2)) : op.of_rank(input, 2));
+    const Tensor x = input == 0 && op.opset() >= 29 ? op[0] : op.of_rank(input, 2);
+    return widened(op.flag(transposed) && x.ndim() > 1 ? matrix_transpose(x) : x);
   };
   const auto scaled = [&](const Tensor& x, std::string_view factor) {
     return op.get(factor, 1.0) == 1 ? x : x * op.get(factor, 1.0);
@@ -129,17 +130,28 @@ Results rotary_embedding(Op op) {
       op, rotated == x.shape(-1) ? turned : concat({turned, x(ellipsis, Slice{rotated})}, -1));
 }
 
-Tensor masked(Op op, Tensor scores, const Dim& past) {
+// What is added to the scores, if anything is: -inf where a query may not look.
+std::optional<Tensor> attention_bias(Op op, const Tensor& scores) {
+  std::optional<Tensor> bias;
+  const auto only_where = [&](const Tensor& visible) {
+    bias = where(visible, bias.value_or(zeros({}, scores.dtype())), -INFINITY);
+  };
   if (op.has(3)) {
     const bool is_flags = op[3].dtype() == boolean;
     PadWidths widths(std::max(op[3].ndim(), 1), {0, 0});
     if (op.opset() >= 24) widths.back().second = scores.shape(-1) - op[3].shape(-1);
-    const Tensor mask = pad(op[3], widths, is_flags ? Tensor(false) : Tensor(-INFINITY));
-    scores = is_flags ? where(mask, scores, -INFINITY) : scores + mask;
+    if (is_flags) only_where(pad(op[3], widths));
+    if (!is_flags) bias = pad(op[3].astype(scores.dtype()), widths, -INFINITY);
   }
-  const Tensor key = positions(scores, 3);
-  if (op.flag("is_causal")) scores = where(key <= positions(scores, 2) + past, scores, -INFINITY);
-  return op.has(6) ? where(key < along(op[6], 0, 4), scores, -INFINITY) : scores;
+  if (op.has(6)) only_where(positions(scores, 3) < along(op[6], 0, 4));
+  const Tensor earlier_keys = op.has(4)   ? op[4].shape(2)
+                              : op.has(6) ? along(op[6], 0, 4) - scores.shape(2)
+                                          : 0;
+  const Tensor ahead = positions(scores, 3) - positions(scores, 2) - earlier_keys;
+  if (op.flag("is_causal")) only_where(ahead <= 0);
+  if (op.get("left_window_size", -1) >= 0) only_where(-ahead <= op.get("left_window_size"));
+  if (op.get("right_window_size", -1) >= 0) only_where(ahead <= op.get("right_window_size"));
+  return bias;
 }
 
 Results attend(Op op) {
@@ -153,13 +165,18 @@ Results attend(Op op) {
   const auto shared = [&](const Tensor& x) { return repeat(widened(x), q.shape(1) / x.shape(1), 1); };
   const Tensor scale = op.find("scale") != nullptr ? op.get("scale", 1.0) : rsqrt(q.shape(-1));
   const Tensor scores = matmul(q, matrix_transpose(shared(k))) * scale;
-  const Tensor visible = masked(op, scores, op.has(4) ? op[4].shape(2) : 0);
   const double cap = op.get("softcap", 0.0);
-  const Tensor capped = cap > 0 ? tanh(visible / cap) * cap : visible;
-  const Tensor weights = softmax(capped);
-  const Tensor shown =
-      std::array{scores, visible, capped, weights}[Call::axis(op.get("qk_matmul_output_mode", 0), 4)];
-  return {like_first_input(op, matmul(weights, shared(v))), k, v, shown.astype(op[0].dtype())};
+  const Tensor capped = cap > 0 ? tanh(scores / cap) * cap : scores;
+  const std::optional<Tensor> bias = attention_bias(op, scores);
+  const Tensor biased = bias ? capped + *bias : capped;
+  // A query that sees no key gives zeros.
+  const auto guarded = [&](const Tensor& x) {
+    return bias ? where(any(*bias != -INFINITY, -1, true), x, 0) : x;
+  };
+  const Tensor weights = softmax(biased);
+  const std::array stages{scores, capped, biased, guarded(weights)};
+  return {like_first_input(op, guarded(matmul(weights, shared(v)))), k, v,
+          stages[Call::axis(op.get("qk_matmul_output_mode", 0), 4)].astype(op[0].dtype())};
 }
 
 // Classes lie along axis 1.
@@ -185,7 +202,8 @@ Results cross_entropy_loss(Op op) {
 Operators layer_operators() {
   return {
       {"Attention", attend,
-       "is_causal kv_num_heads q_num_heads qk_matmul_output_mode scale softcap softmax_precision"},
+       "is_causal kv_num_heads left_window_size q_num_heads qk_matmul_output_mode right_window_size scale "
+       "softcap softmax_precision"},
       {"BatchNormalization", batch_normalization, "epsilon momentum spatial training_mode", 7},
       {"Einsum", einstein_sum, "equation"},
       {"Gemm", gemm, "alpha beta broadcast transA transB"},

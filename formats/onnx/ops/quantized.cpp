@@ -143,6 +143,7 @@ Tensor integer_conv(Op op, const Quantized& x, const Quantized& weight) {
 std::optional<Tensor> dequantized_matmul(Op op, bool transpose_a, bool transpose_b) {
   if (!op.value(0).quantized || !op.value(1).quantized || op[0].ndim() < 2 || op[1].ndim() < 2)
     return std::nullopt;
+  if (transpose_a && op[0].ndim() > 2) return std::nullopt;
   const Quantized a = transpose_a ? transposed(*op.value(0).quantized) : *op.value(0).quantized;
   const Quantized b = transpose_b ? transposed(*op.value(1).quantized) : *op.value(1).quantized;
   if (a.axis == op[0].ndim() - 1 || b.axis == op[1].ndim() - 2 || !is_short(a.integers.shape(-1)))

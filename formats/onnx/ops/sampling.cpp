@@ -110,7 +110,7 @@ Tensor places_of(std::string_view mode, const Scaling& scaling) {
   const auto shrunk = [&](const Tensor& x) { return x * from / unrounded; };
   if (mode == "asymmetric") return shrunk(at);
   if (mode == "tf_half_pixel_for_nn") return shrunk(at + 0.5);
-  if (mode == "align_corners") return where(unrounded == 1, 0, at * (from - 1) / (unrounded - 1));
+  if (mode == "align_corners") return where(to == 1, 0, at * (from - 1) / (to - 1));
   if (mode == "tf_crop_and_resize") {
     return (scaling.start +
             (scaling.end - scaling.start) * where(unrounded == 1, 0.5, at / (unrounded - 1))) *
@@ -171,6 +171,13 @@ Results resize(Op op) {
     if (scaling.to == scaling.from && scaling.scale.value_or(1) == 1 && scaling.start == 0 &&
         scaling.end == 1)
       continue;
+    // ONNX's tests for these opsets and its runtimes disagree on whether the corner is at the rounded size.
+    if (coordinate_mode(op) == "align_corners" && op.opset() < 19 &&
+        std::fmod(scaling.scale.value_or(1), 1) != 0 &&
+        static_cast<float>(*scaling.scale * scaling.from.value()) != static_cast<float>(scaling.to.value())) {
+      fail<UnsupportedError>(
+          "before opset 19, align_corners is ambiguous with a scale that gives no whole size");
+    }
     const Tensor places = places_of(coordinate_mode(op), scaling);
     x = mode == "nearest" ? resize_nearest(op, x, scaling, places)
                           : resize_smoothly(op, x, scaling, places, mode == "cubic");

@@ -132,25 +132,33 @@ Results split_axis(Op op) {
 Results pad_axes(Op op) {
   const Integers listed = op.list("pads");
   const Shape pads = op.opset() < 11 ? Shape(listed.begin(), listed.end()) : op.sizes(1);
-  Tensor x = op[0];
+  const Tensor x = op[0];
   const std::vector<int> axes = op.has(3) ? Call::axes(op.integers(3), x.ndim()) : axes_between(0, x.ndim());
   if (pads.size() != 2 * axes.size()) fail("it got {} pads for {} axes", pads.size(), axes.size());
   // A negative pad crops. One that is symbolic is taken not to.
   const auto cropped = [](const Dim& pad) { return always_at_most(pad, 0) ? -pad : 0; };
   PadWidths widths(x.ndim(), {0, 0});
+  PadWidths cuts = widths;
   for (std::size_t at = 0; at < axes.size(); ++at) {
-    const Dim& before = pads[at];
-    const Dim& after = pads[axes.size() + at];
-    const Dim stop = x.shape(axes[at]) - cropped(after);
-    assume_at_most(cropped(before), stop);
-    x = subscripted(x, axes[at], Slice{cropped(before), stop});
-    widths[axes[at]] = {before + cropped(before), after + cropped(after)};
+    const auto [before, after] = cuts[axes[at]] = {cropped(pads[at]), cropped(pads[axes.size() + at])};
+    widths[axes[at]] = {pads[at] + before, pads[axes.size() + at] + after};
   }
+  const auto crop = [&](Tensor whole) {
+    for (const int axis : axes) {
+      const Dim stop = whole.shape(axis) - cuts[axis].second;
+      assume_at_most(cuts[axis].first, stop);
+      whole = subscripted(whole, axis, Slice{cuts[axis].first, stop});
+    }
+    return whole;
+  };
   const std::string_view mode = op.choice("mode", {"constant", "reflect", "edge", "wrap"});
   if (mode != "constant")
-    return pad(x, widths, mode == "edge" ? PadMode::edge : mode == "wrap" ? PadMode::wrap : PadMode::reflect);
+    return pad(crop(x), widths,
+               mode == "edge"   ? PadMode::edge
+               : mode == "wrap" ? PadMode::wrap
+                                : PadMode::reflect);
   const bool has_fill = op.has(2) && op[2].size() != 0;
-  return pad(x, widths, has_fill ? reshape(op[2], {}) : Tensor(op.get("value", 0.0)));
+  return crop(pad(x, widths, has_fill ? reshape(op[2], {}) : Tensor(op.get("value", 0.0))));
 }
 
 Results center_crop_pad(Op op) {

@@ -8,7 +8,7 @@ from .. import _core
 from .._jit import Options, _resolve
 from .._types import ArrayLike
 
-UnsupportedError = _core._UnsupportedError
+UnsupportedError = _core.UnsupportedError
 
 
 class ModelProto(Protocol):
