@@ -34,8 +34,10 @@ class Forward {
       x = x[kept] + attention(layer, normalize(layer.attention_norm, x), kept);
       x += feed_forward(layer, normalize(layer.feed_forward_norm, x));
     }
-
-    return multiply(model_.output.value_or(model_.token_embedding), normalize(model_.output_norm, x));
+    x = normalize(model_.output_norm, x);
+    // One row waits on memory, so rounding it to bf16 would save no time, and add a quarter to the error.
+    const Matrix output = model_.output.value_or(model_.token_embedding);
+    return std::holds_alternative<Tensor>(output) ? tw::linear(x, values_of(output)) : multiply(output, x);
   }
 
  private:
