@@ -22,12 +22,15 @@ static tenweld_weights weights;
 static tenweld_threads threads;
 static tenweld_context context = {.weights = &weights, .threads = &threads};
 
-int start(const char* path, int count) { return model_load_weights(&weights, path) || model_start_pool(&threads, count); }
+int start(const char* path, int count) {
+  return model_load_weights(&weights, path) || model_start_pool(&threads, count);
+}
 
 int call(int batch, int length, const int64_t* ones, float* result) {
   size_t bytes;
   if (model_scratch_bytes(batch, length, threads.count, &bytes)) return 1;
-  if (bytes > context.scratch_bytes) context.scratch = realloc(context.scratch, context.scratch_bytes = bytes);
+  if (bytes > context.scratch_bytes)
+    context.scratch = realloc(context.scratch, context.scratch_bytes = bytes);
   return model_run(&context, batch, length, ones, ones, ones, result);
 }
 
@@ -99,7 +102,12 @@ def main() -> None:
         for compiler in options.compilers:
             build(folder, compiler)
     if options.only != "build":
-        titles = ["Compiler", "Object, KB", "First result, ms", *(f"{batch} x {length}" for batch, length in SIZES)]
+        titles = [
+            "Compiler",
+            "Object, KB",
+            "First result, ms",
+            *(f"{batch} x {length}" for batch, length in SIZES),
+        ]
         print("|", " | ".join(titles), "|\n|---|" + "--:|" * (len(titles) - 1))
         for compiler in options.compilers:
             print("|", " | ".join(report(model, folder, compiler)), "|", flush=True)

@@ -119,7 +119,7 @@ class Assembler {
  private:
   // The steps that one kernel became, with the program's numbers for their arrays.
   struct Recipe {
-    std::vector<int> arrays, parameters;  // as in its key
+    std::vector<int> arrays, parameters;           // as in its key
     std::vector<std::pair<ir::Step, bool>> steps;  // each with whether it is set-up
   };
 
@@ -134,7 +134,8 @@ class Assembler {
         array = plan_array(arrays[array]);
       }
       for (int& parameter : step.parameters)
-        parameter = key.parameters[std::ranges::find(recipe.parameters, parameter) - recipe.parameters.begin()];
+        parameter =
+            key.parameters[std::ranges::find(recipe.parameters, parameter) - recipe.parameters.begin()];
       (is_setup ? plan_.setup : plan_.steps).push_back(std::move(step));
     }
   }
@@ -174,7 +175,7 @@ class Assembler {
     for (std::size_t at = 0; at < builder.arrays.size(); ++at) {
       if (loops->arrays[at].storage == Storage::tile) continue;
       const int shared = loops->arrays[at].shares;
-step.arrays.push_back(shared >= 0 ? shared : builder.arrays[at]);
+      step.arrays.push_back(shared >= 0 ? shared : builder.arrays[at]);
       step.writes.push_back(builder.writes[at]);
       step.array_names.push_back(names[at]);
     }
@@ -182,7 +183,7 @@ step.arrays.push_back(shared >= 0 ? shared : builder.arrays[at]);
     step.checks = builder.checks;
     step.tasks = in_call_sizes(scheduled.tasks);
     step.notes = scheduled.notes;
-recipe.steps.emplace_back(std::move(step), kernel.setup);
+    recipe.steps.emplace_back(std::move(step), kernel.setup);
   }
 
   int kernel_number(ir::KernelCode code) {
@@ -196,7 +197,6 @@ recipe.steps.emplace_back(std::move(step), kernel.setup);
   }
 
   int plan_array(int number) {
-    
     const auto [entry, is_new] = array_numbers_.emplace(number, plan_.arrays.size());
     if (!is_new) return entry->second;
     const ir::Array& array = program_.arrays[number];
@@ -213,7 +213,7 @@ recipe.steps.emplace_back(std::move(step), kernel.setup);
   ir::Plan plan_;
   std::map<std::string, int> kernel_numbers_;
   std::map<int, int> array_numbers_;
-std::unordered_map<std::string, Recipe> recipes_;
+  std::unordered_map<std::string, Recipe> recipes_;
 };
 
 }  // namespace

@@ -53,8 +53,8 @@ double footprint(Expr node, const std::vector<Axis>& axes) {
 
 std::vector<Axis> all_axes(const ir::Stage& stage) {
   std::vector<Axis> axes = stage.axes;
- const std::vector<Expr> nodes = stage.nodes();
- for (const Expr node : nodes | std::views::reverse) {
+  const std::vector<Expr> nodes = stage.nodes();
+  for (const Expr node : nodes | std::views::reverse) {
     for (const Axis& axis : node->axes) {
       if (std::ranges::find(axes, axis.symbol, &Axis::symbol) == axes.end()) axes.push_back(axis);
     }

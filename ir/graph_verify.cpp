@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 #include <stdexcept>
 
 #include "ir/graph.h"
@@ -243,8 +244,8 @@ class NodeVerifier {
     require_combiner(Combiner::sum, Combiner::argmin);
     Shape expected = source();
     std::size_t following = expected.size();
-    for (auto attribute = node_.attributes.rbegin(); attribute != node_.attributes.rend(); ++attribute) {
-      const std::size_t dropped = axis(*attribute, source().size());
+    for (const auto& attribute : node_.attributes | std::views::reverse) {
+      const std::size_t dropped = axis(attribute, source().size());
       require(dropped < following, "reduced axes ascend");
       expected.erase(expected.begin() + static_cast<std::ptrdiff_t>(dropped));
       following = dropped;

@@ -1,4 +1,4 @@
-"""Exports the models that run.py is used with, by both of PyTorch's exporters, into a folder.
+"""Exports the models that compare.py is used with, by both of PyTorch's exporters, into a folder.
 
 Needs torch, transformers and onnxscript. ResNet-18 and MobileNetV2 get random weights.
 """

@@ -38,8 +38,8 @@ bool understands(const Operator& op, const std::string& attribute) {
 class Survey {
  public:
   explicit Survey(const Definition& definition) : missing(definition.unsupported), definition_(definition) {
-    for (std::size_t at = 0; at < reached_.size(); ++at)
-      add(reached_[at]->body, *reached_[at]);  // NOLINT(modernize-loop-convert)
+    // NOLINTNEXTLINE(modernize-loop-convert): the list grows
+    for (std::size_t at = 0; at < reached_.size(); ++at) add(reached_[at]->body, *reached_[at]);
   }
 
   std::set<std::string> missing;

@@ -207,7 +207,7 @@ bool load(nb::handle object, Dim& result) {
 
 bool load(nb::handle object, Shape& result) {
   const bool is_array = is_numpy_array(object) || as_array(object) != nullptr;
-  if (!is_sequence(object) && !(is_array && nb::cast<int>(object.attr("ndim")) > 0)) {
+  if (!is_sequence(object) && (!is_array || nb::cast<int>(object.attr("ndim")) == 0)) {
     return load(object, result.emplace_back());
   }
   for (const nb::handle item : object) {

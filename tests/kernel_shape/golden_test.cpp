@@ -40,6 +40,7 @@ TEST(Golden, KernelsCompileWithGccForEveryTarget) {
     const std::string command =
         "gcc -x c -std=gnu11 -O1 -Wall -Werror -Wno-psabi -S -o /dev/null - -march=" + target.name;
     for (const auto& [name, program] : golden_programs()) {
+      // NOLINTNEXTLINE(bugprone-command-processor)
       FILE* const gcc = popen(command.c_str(), "w");
       ASSERT_NE(gcc, nullptr);
       std::fputs(source(compiler::compile(program.graph, {target})).c_str(), gcc);

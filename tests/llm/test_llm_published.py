@@ -21,11 +21,9 @@ SIZES = {
 
 
 def download(name):
-    return Path(
-        huggingface_hub.snapshot_download(
-            name, allow_patterns=["*.safetensors", "*.json"], ignore_patterns="*/*"
-        )
-    )
+    for file in ["config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"]:
+        path = huggingface_hub.hf_hub_download(name, file)
+    return Path(path).parent
 
 
 def reference(name, folder):

@@ -224,7 +224,7 @@ NodeId Generator::pieced_together(DType dtype, const Shape& shape) {
     own[axis] = length;
     return tensor(dtype, own);
   };
-  const Index whole = shape[axis];
+  const Index& whole = shape[axis];
   const Index front = random_.one_in(2) ? floor_div(whole, 2) : min(whole, 1);
   switch (random_.below(5)) {
     case 0: {

@@ -29,7 +29,7 @@ bool Element::permits(const ir::Literal& actual) const {
 std::string to_string(const Element& element, ir::DType dtype) {
   if (!element.known) return "anything";
   if (!is_float(dtype)) return to_string(ir::Literal::from_integer(dtype, element.integer));
-  const std::string low = to_string(ir::Literal::from_double(dtype, element.low));
+  std::string low = to_string(ir::Literal::from_double(dtype, element.low));
   if (element.is_exact()) return low;
   return fmt::format("{} to {}", low, to_string(ir::Literal::from_double(dtype, element.high)));
 }

@@ -101,8 +101,8 @@ namespace detail {
 
 inline Spec to_spec(const Spec& spec) { return spec; }
 inline Spec to_spec(const Dim& dim) { return Spec::integer(dim); }
-inline const Tensor& to_parameter(const Spec& /*spec*/, const Tensor& traced) { return traced; }
-inline const Dim& to_parameter(const Dim& dim, const Tensor& /*traced*/) { return dim; }
+inline Tensor to_parameter(const Spec& /*spec*/, const Tensor& traced) { return traced; }
+inline Dim to_parameter(const Dim& dim, const Tensor& /*traced*/) { return dim; }
 
 template <typename Callable, typename Specs, std::size_t... at>
 auto compile(Callable& callable, const Specs& specs, std::index_sequence<at...> /*positions*/,

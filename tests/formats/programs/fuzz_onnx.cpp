@@ -3,9 +3,11 @@
 
 namespace tw = tenweld;
 
+// Ends the compile early: machine code would take most of the time, and the compiler has its own random
+// tests.
+struct Traced {};
+
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
-  // Machine code would take most of the time, and the compiler has its own random tests.
-  struct Traced {};
   try {
     const tw::onnx::Model model = tw::onnx::parse({data, size}, {.lazy = true});
     const auto trace = [&](const std::vector<tw::Tensor>& inputs) -> std::vector<tw::Tensor> {

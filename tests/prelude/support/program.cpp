@@ -114,6 +114,7 @@ void run_compiler(const std::string& compiler, const std::string& source, const 
   const TemporaryFile input(".c");
   const TemporaryFile log(".txt");
   std::ofstream(input.path()) << source;
+  // NOLINTNEXTLINE(bugprone-command-processor)
   const int status = std::system(fmt::format("'{}' -Wall -Wno-psabi -ffp-contract=off '{}' {} 2> '{}'",
                                              compiler, input.path(), arguments, log.path())
                                      .c_str());

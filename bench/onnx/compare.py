@@ -1,6 +1,6 @@
 """Times ONNX models under Tenweld and its peers, each in its own process, in turn.
 
-python bench/onnx/run.py minilm.onnx:batch_size=1,sequence_length=128 resnet50.onnx
+python bench/onnx/compare.py minilm.onnx:batch_size=1,sequence_length=128 resnet50.onnx
 """
 
 import argparse
