@@ -79,7 +79,7 @@ def time_against_jit(model: tw.onnx.Model, library: ctypes.CDLL, batch: int, len
 
 def report(model: tw.onnx.Model, folder: Path, compiler: str) -> list[str]:
     weights = bytes(folder / "model.weights")
-    command = [folder / f"{compiler}.out", folder / "model.weights", str(tw.threads())]
+    command = [f"{folder}/{compiler}.out", f"{folder}/model.weights", str(tw.threads())]
     first = statistics.median(seconds_of(lambda: subprocess.check_call(command)) for _ in range(21))
     library = ctypes.CDLL(str(folder / f"{compiler}.so"))
     if library.start(weights, tw.threads()) != 0:

@@ -37,12 +37,17 @@ struct Demands {
 
 Demands demands_of(const ir::Program& program, const MergeSide& side) {
   constexpr double register_tile_rows = 6;
+  constexpr double square_tile_points = 128 * 128;
   constexpr double strip_columns = 256;
   constexpr double bytes_for_one_thread = 1 << 14;
   Demands demands;
   for (const ir::Stage& stage : side.kernel.stages) {
     const std::vector<Axis> axes = all_axes(stage);
     const bool contracts = is_contraction(stage);
+    // With both sides of a contraction left to cut, a tile must be large to repay reading its operands.
+    const auto is_reused = [&](Expr load) { return footprint(load, side.kept) < volume(side.kept); };
+    if (contracts && std::ranges::all_of(streamed_loads(reductions_of(stage)[0]), is_reused))
+      demands.points = std::max(demands.points, square_tile_points);
     for (const Expr load : stage.loads()) {
       const double along_kept = footprint(load, side.kept);
       const double bytes = footprint(load, axes) / along_kept * size_of(load->dtype);

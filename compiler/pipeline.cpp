@@ -17,6 +17,7 @@
 #include "compiler/scalarize.h"
 #include "compiler/simplify.h"
 #include "compiler/split_reduction.h"
+#include "compiler/whole_powers.h"
 
 namespace tenweld::compiler {
 
@@ -47,6 +48,7 @@ ir::Plan compile(const ir::Graph& graph, const Settings& settings) {
   };
   run("index_component_fusion", index_component_fusion);
   if (is_on("multi_expr")) run("factor_divisors", factor_divisors);
+  if (is_on("simplify") && settings.target.has_fma) run("whole_powers", expand_whole_powers);
   run("narrow_products", [&](ir::Program& lowered) {
     narrow_products(lowered, settings.bf16_matmul && settings.target.has_bf16_dot);
   });

@@ -23,7 +23,13 @@ constexpr double least_chunk_work = 16384;
 // The fewest terms worth a chunk, or nothing if the outputs give enough tasks already.
 std::optional<double> least_chunk_terms(const ir::Program& program, const Stage& stage, Expr reduction) {
   const double outputs = volume(stage.axes);
-  if (is_contraction(stage)) return outputs <= 64 * 64 ? std::optional(4096.0) : std::nullopt;
+  if (is_contraction(stage)) {
+    // A chunk of both operands stays in cache for all its outputs, and is several times their size.
+    double side = 1;
+    for (const Expr load : streamed_loads(reduction)) side = std::max(side, footprint(load, stage.axes));
+    const double terms = std::max({256.0, 1.5 * side, 16 * least_chunk_work / outputs});
+    return side <= 400 && volume(reduction->axes) >= 8 * side ? std::optional(terms) : std::nullopt;
+  }
   // Outputs that lie side by side in memory are summed together, a wide strip to a task.
   const bool sums_rows = std::ranges::any_of(streamed_loads(reduction), [&](Expr load) {
     const ir::Array& array = program.arrays[load->array()];

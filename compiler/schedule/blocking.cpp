@@ -230,7 +230,8 @@ class Search {
         if (axis.symbol == base.vector_axis || base.copies_along(axis.symbol) > 1) continue;
         for (const int rows : {2, 3, 4, 5, 6, 7, 8, 12}) {
           if (!may_fill(axis.symbol, rows, 1)) break;
-          if (!contracts_ && !std::has_single_bit(static_cast<unsigned>(rows))) continue;
+          if (!contracts_ && !std::has_single_bit(static_cast<unsigned>(rows)) && axis.extent != rows)
+            continue;
           Blocking tile = wide;
           tile.row_axis = axis.symbol;
           tile.copies.emplace_back(axis.symbol, rows);

@@ -20,9 +20,10 @@ using Vectors = Blocking::Vectors;
 // with a margin.
 constexpr double instruction = 0.5;
 constexpr double accumulation_latency = 4.6;
-constexpr double overlapped_terms = 64;  // a shorter chain runs side by side with the next one
-constexpr double from_memory = 4;        // for each vector
-constexpr double transposition = 3;      // for each vector
+constexpr double overlapped_terms = 64;    // a shorter chain runs side by side with the next one
+constexpr double from_memory = 4;          // for each vector
+constexpr double from_second_cache = 1.6;  // for each cache line
+constexpr double transposition = 6;        // for each vector
 constexpr int most_instructions = 200;
 
 double copies_of(std::uint64_t axes, const std::vector<int>& copies) {
@@ -34,19 +35,21 @@ double copies_of(std::uint64_t axes, const std::vector<int>& copies) {
 }  // namespace
 
 CostModel::CostModel(const Machine& machine, const ir::Stage& stage, const Blocking& blocking, bool may_pack)
-    : target_(machine.target), stage_(stage), vectors_(blocking), loops_(1) {
+    : target_(machine.target), stage_(stage), axes_(all_axes(stage)), vectors_(blocking), loops_(1) {
   std::vector<Expr> packed;
   std::vector<Expr> streamed;
   if (may_pack && blocking.vectors != Vectors::none) {
-    const std::vector<Axis> axes = all_axes(stage);
     for (const Panel& panel : find_panels(machine, stage, blocking.vector_axis, blocking.lanes)) {
       packed.push_back(panel.value);
       if (panel.prepared && is_streamed(machine.target, stage, panel.value)) streamed.push_back(panel.value);
-      double cycles = panel.value->is(Kind::load) ? transposition : 1;
+      const bool is_transposed =
+          panel.value->is(Kind::load) &&
+          (!blocking.vector_axis || transposable_axis(panel.value, blocking.vector_axis, axes_) != nullptr);
+      double cycles = is_transposed ? transposition : 2;
       for (const Expr node : nodes_of(panel.value)) cycles += cost_of(node) * instruction;
       repacks_constant_ |=
           !panel.prepared && machine.packs_constants && is_constant(machine.arrays, panel.value);
-      if (!panel.prepared) packing_cycles_ += footprint(panel.value, axes) / blocking.lanes * cycles;
+      if (!panel.prepared) packing_cycles_ += footprint(panel.value, axes_) / blocking.lanes * cycles;
     }
   }
   const auto is_packed = [&](Expr node) { return std::ranges::find(packed, node) != packed.end(); };
@@ -81,6 +84,7 @@ CostModel::CostModel(const Machine& machine, const ir::Stage& stage, const Block
       group_for(node).memory +=
           (std::ranges::find(streamed, node) != streamed.end() ? from_memory : instruction) *
           registers_for(node);
+      group_for(node).cache += cache_cycles(node);
       ++group_for(node).instructions;
     } else {
       add(node);
@@ -124,6 +128,15 @@ int CostModel::registers_for(Expr node) const {
   return vector_axis_of(node) ? std::max(1, vectors_.lanes * size_of(node->dtype) / target_.vector_bytes) : 1;
 }
 
+// A large operand's vectors miss the nearest cache, however often they are reused. Its scalars share lines.
+double CostModel::cache_cycles(Expr operand) const {
+  const bool misses =
+      loop_of(operand) > 0 && vector_axis_of(operand) &&
+      footprint(operand, stage_.axes) < volume(stage_.axes) &&
+      footprint(operand, axes_) * size_of(operand->dtype) > static_cast<double>(target_.l1_bytes) * 2;
+  return misses ? from_second_cache * vectors_.lanes * size_of(operand->dtype) / 64 : 0;
+}
+
 // Whether an unrolled axis fills the gaps between the lanes of a store.
 bool CostModel::is_interleaved(Expr place, const ir::Index& stride) const {
   const Axis* gaps = contiguous_axis(place->indices[0], stage_.axes);
@@ -137,6 +150,7 @@ void CostModel::add_access(Expr access, bool is_store) {
   const ir::Symbol axis = vector_axis_of(access);
   const auto stride = axis ? lane_stride(access, axis, vectors_.lanes) : ir::Index(0);
   const double each = is_store ? 1 : instruction;
+  if (!is_store) group.cache += cache_cycles(access);
   if (stride == 0 || stride == 1) {
     group.memory += each * registers;
   } else if (is_store && stride && is_short(*stride) && is_interleaved(access, *stride)) {
@@ -187,15 +201,17 @@ double CostModel::tile_cycles(const std::vector<int>& copies) const {
   for (const Loop& loop : loops_) {
     double arithmetic = 0;
     double memory = 0;
+    double cache = 0;
     for (const Group& group : loop.groups) {
       if (group.axes == 0 && loop.axes.empty()) continue;
       arithmetic += group.arithmetic * copies_of(group.axes, copies);
       memory += group.memory * copies_of(group.axes, copies);
+      cache += group.cache * copies_of(group.axes, copies);
     }
 
     // The ports never overlap perfectly, and each trip has its branch.
-    total += loop.trips *
-             (std::max({arithmetic, memory, loop.latency}) + 0.2 * std::min(arithmetic, memory) + 0.25);
+    total += loop.trips * (std::max({arithmetic, memory, cache, loop.latency}) +
+                           0.2 * std::min(arithmetic, memory) + 0.25);
   }
   return total;
 }
@@ -248,7 +264,7 @@ double CostModel::cycles(const Blocking& blocking) const {
     const int whole = copies[position];
     const int lanes = step / whole;
     copies[position] = static_cast<int>(std::ceil(rest / lanes));
-    const double masking = std::fmod(rest, lanes) > 0 ? 1.15 : 1;
+    const double masking = std::fmod(rest, lanes) > 0 ? 1.06 : 1;
     total += from_axis(position + 1) * masking;
     copies[position] = whole;
     return total;

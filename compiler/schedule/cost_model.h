@@ -25,6 +25,7 @@ class CostModel {
     std::uint64_t axes = 0;
     double arithmetic = 0;  // cycles
     double memory = 0;
+    double cache = 0;
     int instructions = 0;
     int accumulators = 0;  // registers
   };
@@ -46,11 +47,13 @@ class CostModel {
   [[nodiscard]] ir::Symbol vector_axis_of(ir::Expr node) const;
   [[nodiscard]] bool is_interleaved(ir::Expr place, const ir::Index& stride) const;
   [[nodiscard]] int registers_for(ir::Expr node) const;
+  [[nodiscard]] double cache_cycles(ir::Expr operand) const;
   [[nodiscard]] double tile_cycles(const std::vector<int>& copies) const;
   [[nodiscard]] bool fits(const Blocking& blocking, const std::vector<int>& copies) const;
 
   const ir::Target& target_;
   const ir::Stage& stage_;
+  std::vector<ir::Axis> axes_;
   Blocking vectors_;
   std::vector<Loop> loops_;  // the first is the register tile itself; a loop comes after those around it
   double packing_cycles_ = 0;

@@ -101,6 +101,19 @@ R"template(
 @function void transpose_edge(const $T* from, tw_index from_stride, $T* to, tw_index to_stride, tw_index rows, tw_index columns)
   rows = $tw_min(rows, $lanes);
   columns = $tw_min(columns, $lanes);
+@if !bool && bytes <= register_bytes && has_masked_moves
+  if (rows * columns > $lanes) {
+    const tw_lanes loaded = $tw_lanes_below(columns), stored = $tw_lanes_below(rows);
+@for row < lanes
+    const $V row0_$row = $load_masked(from + $tw_min($row, rows - 1) * from_stride, loaded);
+@end
+    $transposition
+@for row < lanes
+    if ($row < columns) $store_masked(to + $row * to_stride, row${log2(lanes)}_$row, stored);
+@end
+    return;
+  }
+@end
   for (tw_index column = 0; column < columns; ++column)
     _Pragma("GCC unroll 1")
     for (tw_index row = 0; row < rows; ++row) to[column * to_stride + row] = from[row * from_stride + column];
