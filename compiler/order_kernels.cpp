@@ -42,7 +42,7 @@ class Orderer {
       entry.reads = kernel.arrays_read();
       if (kernel.stages[0].kind == ir::Stage::Kind::check) {
         entry.urgency = Urgency::check;
-      } else if (arena_bytes(program, written) < arena_bytes(program, entry.reads) / 4 + negligible_bytes) {
+      } else if (arena_bytes(program, written) < arena_bytes(program, entry.reads) / 3 + negligible_bytes) {
         entry.urgency = Urgency::shrinks;
       }
       for (const int array : entry.reads) {

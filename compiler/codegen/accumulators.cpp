@@ -141,10 +141,15 @@ Value Evaluator::scan(Expr node) {
                                                                : identity(node->combiner, node->dtype),
                                lanes_of(node)));
   builder_.scope() = loop;
-  const Value next =
-      builder_.apply(joining_op(node->combiner), total.dtype, {total, value(node->operands[0], total.lanes)});
+  const Op op = joining_op(node->combiner);
+  const auto after_total = [&](Value more) { return builder_.apply(op, total.dtype, {total, more}); };
+  Value terms = value(node->operands[0], total.lanes);
+  const bool along_lanes = mentions(node->indices[0], lane_.symbol);
+  if (along_lanes) terms = builder_.call("running_" + std::string(info(op).name), total, {terms});
+  const Value result = after_total(terms);
+  const Value next = along_lanes ? after_total(builder_.call("last_lane", total, {terms})) : result;
   builder_.add({.kind = Statement::Kind::assign, .result = total, .arguments = {next}});
-  return next;
+  return result;
 }
 
 }  // namespace tenweld::compiler

@@ -118,6 +118,8 @@ class NestBuilder {
       });
     };
     const auto remainder = known_remainder(extent, step);
+    // A running total lives in one loop.
+    if (axis.ordered && lanes > 1) return repeat_spans(ceil_div(extent, step), 0, 1, remainder != 0);
     if (const auto interior = position + 1 == axes.size() && lanes > 1
                                   ? find_interior(nest_.stage, axis.symbol)
                                   : std::nullopt) {
@@ -194,7 +196,7 @@ class NestBuilder {
     unroll(0, std::nullopt);
     std::vector<Prefetch> prefetches = nest_.prefetches;
     for (Prefetch& prefetch : prefetches) prefetch.turn = ir::Rewriter(first_point())(prefetch.turn);
-    Evaluator(builder_, lane_, std::move(prefetches)).run(stores);
+    Evaluator(builder_, lane_, std::move(prefetches), nest_.spares_divider).run(stores);
   }
 
   void add_stores(const ir::Bindings& point, const std::optional<Index>& mask,

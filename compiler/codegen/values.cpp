@@ -99,6 +99,9 @@ Value Evaluator::compute(Expr node) {
   }
   std::vector<Value> operands;
   for (const Expr operand : node->operands) operands.push_back(value(operand, lanes));
+  if (spares_divider_ && node->is(Op::divide) && lanes_of(node->operands[1]) < lanes &&
+      home_of(node->operands[1]) != home_of(node))
+    return builder_.call("divide_by_invariant", operands[0], {operands[0], operands[1]});
   return builder_.apply(node->op, node->dtype, operands);
 }
 

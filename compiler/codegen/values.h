@@ -13,8 +13,11 @@ namespace tenweld::compiler {
 // the loops that it doesn't depend on, and reductions over the same axes run in one loop.
 class Evaluator {
  public:
-  Evaluator(Builder& builder, ir::Axis lane, std::vector<Prefetch> prefetches)
-      : builder_(builder), lane_(std::move(lane)), prefetches_(std::move(prefetches)) {}
+  Evaluator(Builder& builder, ir::Axis lane, std::vector<Prefetch> prefetches, bool spares_divider)
+      : builder_(builder),
+        lane_(std::move(lane)),
+        prefetches_(std::move(prefetches)),
+        spares_divider_(spares_divider) {}
 
   // Computes all the values, then stores them.
   void run(const std::vector<ir::Store>& stores);
@@ -57,6 +60,7 @@ class Evaluator {
   Builder& builder_;
   ir::Axis lane_;
   std::vector<Prefetch> prefetches_;
+  bool spares_divider_;
 
   std::vector<ir::Expr> reductions_;  // those that the innermost body computes whatever happens
   const Scope* reductions_scope_ = nullptr;

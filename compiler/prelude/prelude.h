@@ -54,6 +54,9 @@ class Prelude {
   //   V gather32(const T*, i32 vector of offsets, lanes), and gather64
   //   void scatter64(T*, i64 vector of offsets, V, lanes)
   //   V1 reduce_add(V), reduce_multiply, reduce_maximum, reduce_minimum
+  //   V divide_by_invariant(V, V)      targets with fma
+  //   V running_add(V), running_multiply and so on: each lane joined with those before it
+  //   V last_lane(V)                   in every lane
   //   void transpose(const T* from, int64_t from_stride, T* to, int64_t to_stride)
   //       to[c * to_stride + r] = from[r * from_stride + c] for r and c below the lane count, which is at
   //       most 16

@@ -105,6 +105,7 @@ class Search {
                  .vector_axis = axis->symbol,
                  .lanes = lanes_for(machine_.target, nodes_, axes_, *axis)});
     }
+    try_vectors_along_scan();
     int lanes = 1;
     for (const Expr node : nodes_) {
       if (node->is(Kind::reduce))
@@ -120,11 +121,28 @@ class Search {
       try_tiles({.vectors = Vectors::along_reduction, .lanes = width * lanes});
     }
     try_tiles({});
-    if (best_.vectors == Vectors::along_axis) interleave(best_);
+    if (best_.vectors == Vectors::along_axis && !stage_.find_axis(best_.vector_axis)->ordered)
+      interleave(best_);
     return best_;
   }
 
  private:
+  // It joins terms in another order. Where that would round differently, a rising total might dip.
+  void try_vectors_along_scan() {
+    const auto scan = std::ranges::find(nodes_, Kind::scan, &ir::ExprNode::kind);
+    if (scan == nodes_.end()) return;
+    const Expr term = (*scan)->operands[0];
+    const bool is_widened = term->is(ir::Op::cast) && term->operands[0]->dtype == ir::DType::f32 &&
+                            (*scan)->combiner == ir::Combiner::sum;
+    if (is_float(term->dtype) && (*scan)->combiner < ir::Combiner::max && !is_widened) return;
+    const Axis& axis = *std::ranges::find(stage_.axes, true, &Axis::ordered);
+    const Blocking blocking{
+        .vectors = Vectors::along_axis,
+        .vector_axis = axis.symbol,
+        .lanes = lanes_for_extent(machine_.target.vector_bytes / size_of(term->dtype), axis.extent)};
+    offer(CostModel(machine_, stage_, blocking, false), blocking, 1);
+  }
+
   [[nodiscard]] int vector_cost() const {
     const double most = footprint(
         *std::ranges::max_element(nodes_, {}, [&](Expr node) { return footprint(node, axes_); }), axes_);
@@ -230,7 +248,7 @@ class Search {
         if (axis.symbol == base.vector_axis || base.copies_along(axis.symbol) > 1) continue;
         for (const int rows : {2, 3, 4, 5, 6, 7, 8, 12}) {
           if (!may_fill(axis.symbol, rows, 1)) break;
-          if (!contracts_ && !std::has_single_bit(static_cast<unsigned>(rows)) && axis.extent != rows)
+          if (!contracts_ && !std::has_single_bit(static_cast<unsigned>(rows)) && !is_short(axis.extent))
             continue;
           Blocking tile = wide;
           tile.row_axis = axis.symbol;
@@ -287,6 +305,26 @@ Blocking choose_blocking(const Machine& machine, const Stage& stage, bool may_pa
   if (stage.sorts()) return {};
   if (const auto copy = as_transposing_copy(machine.target, stage)) return *copy;
   return Search(machine, stage, may_pack).run();
+}
+
+bool should_spare_divider(const ir::Target& target, const Nest& nest) {
+  constexpr int instructions_beside_a_division = 14;
+  const Blocking& blocking = nest.blocking;
+  if (!target.has_fma || blocking.vectors != Vectors::along_axis || !reductions_of(nest.stage).empty() ||
+      estimate(*blocking.vector_axis->extent) < 6 * blocking.lanes)
+    return false;
+  int divisions = 0;
+  int others = 0;
+  for (const Expr node : nest.stage.nodes()) {
+    if (!node->depends_on(blocking.vector_axis) || node->is(Kind::load)) continue;
+    if (node->is(ir::Op::divide) || node->is(ir::Op::sqrt)) {
+      ++divisions;
+    } else {
+      others += cost_of(node);
+    }
+  }
+  // Each one keeps three values in registers.
+  return divisions <= short_extent && others < divisions * instructions_beside_a_division;
 }
 
 std::string describe(const Nest& nest) {

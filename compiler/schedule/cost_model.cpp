@@ -168,7 +168,10 @@ void CostModel::add_access(Expr access, bool is_store) {
 void CostModel::add(Expr node) {
   if (node->is(Kind::load)) return add_access(node, false);
   Group& group = group_for(node);
-  if (node->is(Kind::scan)) loops_[0].latency = accumulation_latency;
+  if (node->is(Kind::scan)) {
+    loops_[0].latency = accumulation_latency;
+    if (node->indices[0].as_atom() == vectors_.vector_axis) group.arithmetic += 1 + std::log2(vectors_.lanes);
+  }
   if (!node->is(Kind::reduce)) {
     // What unpacks a dot's operands runs on other ports.
     const double share = loops_[loop_of(node)].has_dots && !node->is(Kind::dot) ? 0.2 : 1;

@@ -52,9 +52,12 @@ struct Nest {
   ir::Stage stage;
   Blocking blocking;
   bool contracts = false;
+  bool rereads_memory = false;   // each tile reads all of an operand that the cache does not hold
   std::vector<ir::Expr> panels;  // the operands to pack, as the whole stage's sizes decided
   std::vector<int> prepared;     // the constants that were packed for it
   std::vector<Prefetch> prefetches;
+  bool spares_divider = false;  // it divides by a scalar through its reciprocal, with the same bits
+
   std::int64_t strip = 0;        // if not 0, its reductions are to go this many terms at a time
   std::vector<ir::Axis> rounds;  // loops around this nest and its neighbours that have the same ones
   // If set, the nest fills a panel that a thread keeps for as long as this stays the same.

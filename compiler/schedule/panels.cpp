@@ -1,6 +1,7 @@
 #include "compiler/schedule/panels.h"
 
 #include <algorithm>
+#include <cmath>
 #include <unordered_set>
 
 #include "compiler/measure.h"
@@ -101,8 +102,12 @@ class PanelFinder {
         *std::ranges::find_if(reduced_, [&](const Axis& each) { return load->depends_on(each.symbol); });
     const double bytes =
         std::abs(estimate(stride_along(load->indices[0], axis.symbol).value_or(0))) * size_of(load->dtype);
-    return bytes >= (in_vectors(load) ? 512 : 64) &&
-           bytes * estimate(axis.extent) > static_cast<double>(machine_.target.l1_bytes);
+    const double span = bytes * estimate(axis.extent);
+    // Scalars take one line for each term, which the second cache supplies in time.
+    const bool is_near = !in_vectors(load) && std::fmod(bytes, 512) != 0 &&
+                         span < static_cast<double>(machine_.target.l2_bytes) / 2;
+    return !is_near && bytes >= (in_vectors(load) ? 512 : 64) &&
+           span > static_cast<double>(machine_.target.l1_bytes);
   }
 
   [[nodiscard]] bool is_worth_packing(Expr node) const {

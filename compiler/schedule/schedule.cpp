@@ -34,6 +34,32 @@ void put_longest_reduced_axis_last(ir::Stage& stage) {
   stage.rewrite_values(reorder);
 }
 
+// Whether every tile reads all of an operand, as attention's do, and the kernel's such operands outgrow the
+// cache.
+bool rereads_memory(const ir::Target& target, const ir::Kernel& kernel, const std::vector<Nest>& nests,
+                    const Nest& nest) {
+  const auto reread_bytes = [&](const Nest& each) {
+    const ir::Symbol& row = each.blocking.row_axis;
+    if (!each.contracts || std::ranges::find(kernel.shared, row, &Axis::symbol) == kernel.shared.end() ||
+        private_axes(kernel, each.stage).empty())
+      return 0.0;
+    ir::Stage point = each.stage;
+    point.axes = private_axes(kernel, each.stage);
+    double bytes = 0;
+    for (const Expr load : point.loads()) {
+      // One with a short side, such as a list of points, is no larger than a few rows of the tile.
+      const double elements = footprint(load, all_axes(point));
+      const auto is_short_side = [&](const Axis& axis) { return elements < 16 * estimate(axis.extent); };
+      if (!load->depends_on(row) && std::ranges::none_of(all_axes(point), is_short_side))
+        bytes += elements * size_of(load->dtype);
+    }
+    return bytes;
+  };
+  double total = 0;
+  for (const Nest& each : nests) total += reread_bytes(each);
+  return reread_bytes(nest) > 0 && total > static_cast<double>(target.l2_bytes) * 0.6;
+}
+
 void order_loops(const ir::Program& program, Nest& nest) {
   std::vector<Axis>& axes = nest.stage.axes;
   const Blocking& blocking = nest.blocking;
@@ -60,6 +86,8 @@ void order_loops(const ir::Program& program, Nest& nest) {
   if (blocking.vectors != Blocking::Vectors::transposing) {
     move_last(blocking.row_axis);
     move_last(blocking.vector_axis);
+    // Each strip of such an operand is then read once for all the rows.
+    if (nest.rereads_memory) move_last(blocking.row_axis);
   }
   if (nest.stage.kind == ir::Stage::Kind::scan || nest.stage.sorts())
     std::ranges::stable_partition(axes, std::not_fn(is_ordered));
@@ -92,12 +120,14 @@ ScheduledKernel schedule(ir::Program& program, const ir::Kernel& kernel, const i
         nest.strip = strip_length(target, nest);
     }
   }
+  for (Nest& nest : nests) nest.rereads_memory = rereads_memory(target, kernel, nests, nest);
   const Tiling tiling = choose_tiling(machine, kernel, nests);
   Tile tile = cut_into_tiles(program, kernel, std::move(nests), tiling, innermost);
   add_packing(program, at_run_time, tile);
 
   for (Nest& nest : tile.kernel.nests) {
     order_loops(program, nest);
+    nest.spares_divider = should_spare_divider(target, nest);
     tile.kernel.notes.push_back(describe(nest));
   }
   if (!tiling.sizes.empty() && tiling.derived.empty())

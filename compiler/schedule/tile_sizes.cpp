@@ -121,6 +121,7 @@ class Tiler {
       at_least_rows(nest, is_large ? 144 : 72);
       keep(nest.stage.stores[0].place, false);
     }
+    if (nest.rereads_memory) at_least(blocking.row_axis, 48);
     // A panel of rows is filled a cache line at a time.
     const auto is_of_rows = [&](Expr panel) {
       return blocking.row_axis && lane_stride(panel, blocking.row_axis, 1) == 1;
@@ -188,7 +189,11 @@ class Tiler {
         main_ == nullptr ? machine_.target.l1_bytes / 2 : machine_.target.l2_bytes / (is_columns ? 2 : 4);
     if (bytes != 0) granules = min(granules, floor_div(cache / granule, max(bytes, 1)));
     // A run-time size may be far below its hint, and the columns then have to supply the tasks.
-    if (is_columns) granules = min(granules, std::max<std::int64_t>(256 / granule, 1));
+    // With few terms, though, the time goes to the stores, which are fastest in long rows.
+    if (is_columns) {
+      const bool has_few_terms = work_per_point_.is_constant() && work_per_point_.constant() <= 32;
+      granules = min(granules, std::max<std::int64_t>((has_few_terms ? 4096 : 256) / granule, 1));
+    }
     granules = max(granules, least);
 
     // As even as they can be.

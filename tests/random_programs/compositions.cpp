@@ -35,7 +35,7 @@ NodeId Generator::all_pairs(NodeId x) {
     return reduce(random_.pick({Combiner::argmin, Combiner::min}), distances, {inner - 1});
   NodeId weights = apply(Op::add, {insert_axis(distances, inner), number(dtype(x), 1)});
   if (is_float(dtype(x)))
-    weights = apply(Op::pow, {weights, number(dtype(x), random_.pick({-1.5, -1.0, 0.5, 2.0}))});
+    weights = apply(Op::pow, {weights, number(dtype(x), random_.pick({-1.5, -1.0, 0.5, 2.0, -3.0}))});
   return reduce(Combiner::sum, apply(Op::multiply, {gaps, weights}), {inner - 1});
 }
 

@@ -181,6 +181,14 @@ R"template(
 @inline $V sum_error($V a, $V b, $V sum)
   return (a - sum) + b;
 
+// The bits of a / b, for a b that a loop doesn't change. One correction of a * (1 / b) is enough (Brisebarre, Muller
+// and Raina, 2004), where nothing overflows or underflows.
+@inline $V divide_by_invariant($V a, $V b)
+  const $V inverse = 1 / b, quotient = a * inverse, bound = $by_precision(0x1p40, 0x1p300), least = 1 / (bound * bound);
+  const $U span = ($U)(($abs(b) < bound) & ($abs(inverse) < bound)) & (($U)(bound * bound) - ($U)least);
+  if ($rarely_any(($U)$abs(a) - ($U)least >= span)) return a / b;
+  return $fma($fma(-quotient, b, a), inverse, quotient);
+
 @inline $V hypot($V x, $V y)
   const $V a = $abs(x), b = $abs(y), largest = $larger(a, b);
   // Scaling keeps the squares clear of overflow and underflow.

@@ -130,18 +130,21 @@ R"template(
 // Each step combines lane i with lane i + distance, so the order of a sum is the same on every target.
 @text exchanged(x, distance) = __builtin_shufflevector($x, $x, $each(${lane ^ distance}))
 
-@text reduction(combine)
+@text combined(combine, a, b)
+@if combine == 0
+  $add($a, $b)
+@elif combine == 1
+  $multiply($a, $b)
+@elif combine == 2
+  $maximum($a, $b)
+@else
+  $minimum($a, $b)
+@end
+
+@text reduction(operation)
 @for step < log2(lanes)
   const $V other$step = $exchanged(x, ${lanes / exp2(step + 1)});
-@if combine == 0
-  x = $add(x, other$step);
-@elif combine == 1
-  x = $multiply(x, other$step);
-@elif combine == 2
-  x = $maximum(x, other$step);
-@else
-  x = $minimum(x, other$step);
-@end
+  x = $combined(operation, x, other$step);
 @end
   return ($V<one>){x[0]};
 
@@ -156,4 +159,28 @@ R"template(
 
 @inline $V<one> reduce_minimum($V x)
   $reduction(3)
+
+// Each step joins a lane to the one that lies twice as far back as at the step before.
+@text running(operation)
+@for step < log2(lanes)
+  const $V earlier$step = __builtin_shufflevector(x, x, $each(${max(lane - exp2(step), 0)}));
+  const $V joined$step = $combined(operation, earlier$step, x);
+  x = __builtin_shufflevector(x, joined$step, $each(${lane < exp2(step) ? lane : lanes + lane}));
+@end
+  return x;
+
+@inline $V running_add($V x)
+  $running(0)
+
+@inline $V running_multiply($V x)
+  $running(1)
+
+@inline $V running_maximum($V x)
+  $running(2)
+
+@inline $V running_minimum($V x)
+  $running(3)
+
+@inline $V last_lane($V x)
+  return __builtin_shufflevector(x, x, $each(${lanes - 1}));
 )template"

@@ -1,0 +1,57 @@
+"""The compiler's faster forms of an operation give what the plain one must."""
+
+import numpy as np
+import pytest
+from checks import assert_close, assert_same, floats
+
+import tenweld as tw
+
+SPECIAL = [0.0, -0.0, np.inf, -np.inf, np.nan, 1.0, -1.0]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("exponent", [5, -7, 12, 60, -360, 1023])
+def test_a_whole_power_is_within_four_ulp_from_underflow_to_overflow(dtype, exponent):
+    limits, random = np.finfo(dtype), np.random.default_rng(0)
+    logs = random.uniform(-1.3, 1.3, 20_000) * limits.maxexp / exponent
+    x = np.concatenate([SPECIAL, [limits.max, limits.smallest_subnormal], 2**logs, -(2**logs)]).astype(dtype)
+    found = np.asarray(tw.asarray(x) ** exponent)
+    with np.errstate(all="ignore"):
+        expected = (x.astype(np.longdouble) ** np.longdouble(exponent)).astype(dtype)
+    is_number = ~np.isnan(x)
+    assert np.isnan(found[~is_number]).all()
+    np.testing.assert_array_equal(np.signbit(found[is_number]), np.signbit(expected[is_number]))
+    np.testing.assert_array_max_ulp(found[is_number], expected[is_number], 4)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_dividing_rows_by_a_scalar_rounds_correctly(dtype):
+    limits, random = np.finfo(dtype), np.random.default_rng(0)
+    scales = 2.0 ** random.integers(limits.minexp - 20, limits.maxexp - 3, (2, 3000, 1))
+    scales[:, :1000] = 1
+    a = (floats(3000, 261, dtype=np.float64) * scales[0]).astype(dtype)
+    b = (floats(3000, 1, seed=1, dtype=np.float64) * scales[1]).astype(dtype)
+    a[::9, 100:107], b[:7, 0] = SPECIAL, SPECIAL
+    b[7:100, 0] = 2 - limits.eps * np.arange(1, 94)  # the hardest reciprocals
+    with np.errstate(all="ignore"):
+        expected = a / b
+    found = tw.jit(lambda a, b: a / b)(a, b)
+    assert_same(found, expected)
+    np.testing.assert_array_equal(np.signbit(found)[expected == 0], np.signbit(expected)[expected == 0])
+
+
+@pytest.mark.parametrize("shape", [(100_003,), (3, 77), (50, 16)])
+def test_a_scan_along_contiguous_rows(shape):
+    x = floats(*shape)
+    whole = (x * 100).astype(np.int16)
+    assert_close(tw.cumulative_sum(tw.asarray(x), axis=-1), np.cumsum(x, -1, np.float64), 1e-6)
+    assert_same(tw.cumulative_sum(tw.asarray(whole), axis=-1), np.cumsum(whole, -1))
+    x[..., -5] = np.nan
+    assert_same(tw.cumulative_max(tw.asarray(x), axis=-1), np.maximum.accumulate(x, -1))
+
+
+@pytest.mark.parametrize(("terms", "rows", "columns"), [(5001, 50, 37), (3333, 130, 300)])
+def test_a_long_contraction_with_few_outputs(terms, rows, columns):
+    a, b = floats(terms, rows), floats(terms, columns, seed=1)
+    product = tw.jit(lambda a, b: a.T @ b)
+    assert_close(product(a, b), a.T.astype(np.float64) @ b, 2e-4)
