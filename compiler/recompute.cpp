@@ -17,10 +17,10 @@ constexpr int most_cost = 3;
 constexpr double least_bytes = 1 << 18;
 
 bool has_plain_indices(Expr load) {
-  return load->positions.empty() && std::ranges::all_of(load->indices, [](const ir::Index& index) {
-           const ir::Atom atom = index.as_atom();
-           return index.is_constant() || (atom && atom->kind == ir::AtomNode::Kind::symbol);
-         });
+  bool is_plain = load->positions.empty();
+  for (const ir::Index& index : load->indices)
+    for_each_atom(index, [&](const ir::Atom& atom) { is_plain &= atom->kind == ir::AtomNode::Kind::symbol; });
+  return is_plain;
 }
 
 class Recomputer {

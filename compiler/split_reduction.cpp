@@ -28,7 +28,8 @@ std::optional<double> least_chunk_terms(const ir::Program& program, const Stage&
     double side = 1;
     for (const Expr load : streamed_loads(reduction)) side = std::max(side, footprint(load, stage.axes));
     const double terms = std::max({256.0, 1.5 * side, 16 * least_chunk_work / outputs});
-    return side <= 400 && volume(reduction->axes) >= 8 * side ? std::optional(terms) : std::nullopt;
+    const bool has_few_outputs = side <= 400 && outputs <= std::max(side * side, 64.0 * 64);
+    return has_few_outputs && volume(reduction->axes) >= 8 * side ? std::optional(terms) : std::nullopt;
   }
   // Outputs that lie side by side in memory are summed together, a wide strip to a task.
   const bool sums_rows = std::ranges::any_of(streamed_loads(reduction), [&](Expr load) {

@@ -21,7 +21,8 @@ ir::Target detect_target() {
   ir::Target target = portable_target(widest_instructions());
   target.name = native_target_name;
   if (target.instructions == ir::InstructionSet::avx512) {
-    target.has_bf16_dot = __builtin_cpu_supports("avx512bf16");
+    // On Intel's cores it is slower than widening and two fma.
+    target.has_bf16_dot = __builtin_cpu_supports("avx512bf16") && !__builtin_cpu_is("intel");
     target.has_int8_dot = __builtin_cpu_supports("avx512vnni");
   }
   if (const long bytes = sysconf(_SC_LEVEL1_DCACHE_SIZE); bytes > 0) target.l1_bytes = bytes;
