@@ -53,6 +53,25 @@ std::vector<ir::Symbol> channels_of(const ir::Stage& stage) {
   return {};
 }
 
+// The axis of channels, if the stage slides a window over each of them apart, and its input comes from a
+// contraction.
+ir::Symbol depthwise_channel(const ir::Stage& stage, const std::vector<bool>& follows_contraction) {
+  if (is_contraction(stage)) return nullptr;
+  for (const Expr reduction : reductions_of(stage)) {
+    const std::vector<Expr> loads = streamed_loads(reduction);
+    if (loads.size() != 2) continue;
+    const auto [filter, image] =
+        std::ranges::minmax(loads, {}, [&](Expr load) { return footprint(load, stage.axes); });
+    const auto channel =
+        std::ranges::find_if(stage.axes, [&](const Axis& axis) { return filter->depends_on(axis.symbol); });
+    const auto slides = [](const Index& index) { return index.terms().size() > 1; };
+    if (follows_contraction[image->array()] && channel != stage.axes.end() &&
+        estimate(channel->extent) >= 2 * fewest_channels && std::ranges::any_of(image->indices, slides))
+      return channel->symbol;
+  }
+  return nullptr;
+}
+
 // As in the gradient of a dense layer that follows convolutions. Another layout would split its long axis.
 bool is_flattened_into_outputs(const ir::Stage& stage, Expr load) {
   const auto is_divided = [&](const Axis& axis) {
@@ -89,13 +108,18 @@ void make_innermost(ir::Array& array, const std::vector<std::size_t>& dimensions
 
 void layout(ir::Program& program) {
   std::vector<bool> is_free(program.arrays.size());
+  std::vector<bool> follows_contraction(program.arrays.size());
+  int depthwise_stages = 0;  // one alone doesn't repay the transposes around it
   for (const ir::Kernel& kernel : program.kernels) {
     const ir::Stage& stage = kernel.stages[0];
     const int array = stage.stores[0].place->array();
     is_free[array] = stage.kind == ir::Stage::Kind::map &&
                      program.arrays[array].storage == ir::Storage::temporary &&
                      program.arrays[array].updates < 0;
+    depthwise_stages += depthwise_channel(stage, follows_contraction) ? 1 : 0;
+    follows_contraction[array] = is_contraction(stage);
     for (const Expr load : stage.loads()) {
+      if (follows_contraction[load->array()]) follows_contraction[array] = true;
       const std::optional<std::size_t> heads = joined_to_last(load);
       if (heads && is_free[load->array()] && is_contraction(stage)) {
         make_innermost(program.arrays[load->array()], {*heads, load->indices.size() - 1});
@@ -111,6 +135,9 @@ void layout(ir::Program& program) {
     const ir::Stage& stage = kernel.stages[0];
     const Expr place = stage.stores[0].place;
     std::vector<ir::Symbol> channels = channels_of(stage);
+    if (const ir::Symbol channel = depthwise_channel(stage, follows_contraction);
+        channel && depthwise_stages > 1)
+      channels.push_back(channel);
     if (const auto chosen = innermost[place->array()]) {
       channels.push_back(place->indices[*chosen].as_atom());
       // A 1 x 1 convolution inside such a chain has no window to be known by.

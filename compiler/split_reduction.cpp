@@ -26,7 +26,11 @@ std::optional<double> least_chunk_terms(const ir::Program& program, const Stage&
   if (is_contraction(stage)) {
     // A chunk of both operands stays in cache for all its outputs, and is several times their size.
     double side = 1;
-    for (const Expr load : streamed_loads(reduction)) side = std::max(side, footprint(load, stage.axes));
+    for (const Expr load : streamed_loads(reduction)) {
+      // A constant is packed in the order in which it is read, so it streams well as it is.
+      if (is_constant(program.arrays, load) && outputs > 64 * 64) return std::nullopt;
+      side = std::max(side, footprint(load, stage.axes));
+    }
     const double terms = std::max({256.0, 1.5 * side, 16 * least_chunk_work / outputs});
     const bool has_few_outputs = side <= 400 && outputs <= std::max(side * side, 64.0 * 64);
     return has_few_outputs && volume(reduction->axes) >= 8 * side ? std::optional(terms) : std::nullopt;

@@ -240,7 +240,7 @@ class Search {
         return;
       }
       // Three vectors straddle the strips of a packed constant.
-      double handicap = vectors == 3 ? 1.03 : 1;
+      double handicap = vectors != 3 ? 1 : model.reads_packed_constant() ? 1.2 : 1.03;
       // Short reductions need few accumulators, and many would push their tile out of the nearest cache.
       if (!contracts_ && longest_reduction() <= 64) handicap *= 1 + 0.04 * vectors;
       offer(model, wide, handicap);

@@ -41,6 +41,7 @@ CostModel::CostModel(const Machine& machine, const ir::Stage& stage, const Block
   if (may_pack && blocking.vectors != Vectors::none) {
     for (const Panel& panel : find_panels(machine, stage, blocking.vector_axis, blocking.lanes)) {
       packed.push_back(panel.value);
+      reads_packed_constant_ |= panel.prepared;
       if (panel.prepared && is_streamed(machine.target, stage, panel.value)) streamed.push_back(panel.value);
       const bool is_transposed =
           panel.value->is(Kind::load) &&

@@ -19,6 +19,8 @@ class CostModel {
   // Infinite if the tile doesn't fit in the registers, or makes too much code.
   [[nodiscard]] double cycles(const Blocking& blocking) const;
 
+  [[nodiscard]] bool reads_packed_constant() const { return reads_packed_constant_; }
+
  private:
   // Instructions that depend on the same axes of the stage, a bit for each.
   struct Group {
@@ -57,6 +59,7 @@ class CostModel {
   Blocking vectors_;
   std::vector<Loop> loops_;  // the first is the register tile itself; a loop comes after those around it
   double packing_cycles_ = 0;
+  bool reads_packed_constant_ = false;
   bool repacks_constant_ = false;
 };
 
