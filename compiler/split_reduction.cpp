@@ -31,9 +31,9 @@ std::optional<double> least_chunk_terms(const ir::Program& program, const Stage&
       if (is_constant(program.arrays, load) && outputs > 64 * 64) return std::nullopt;
       side = std::max(side, footprint(load, stage.axes));
     }
-    const double terms = std::max({256.0, 1.5 * side, 16 * least_chunk_work / outputs});
-    const bool has_few_outputs = side <= 400 && outputs <= std::max(side * side, 64.0 * 64);
-    return has_few_outputs && volume(reduction->axes) >= 8 * side ? std::optional(terms) : std::nullopt;
+    const double terms = std::max({512.0, 1.5 * std::sqrt(outputs), 16 * least_chunk_work / outputs});
+    const bool has_few_outputs = outputs <= std::clamp(side * side, 64.0 * 64, 400.0 * 400);
+    return has_few_outputs && volume(reduction->axes) >= 4 * side ? std::optional(terms) : std::nullopt;
   }
   // Outputs that lie side by side in memory are summed together, a wide strip to a task.
   const bool sums_rows = std::ranges::any_of(streamed_loads(reduction), [&](Expr load) {

@@ -124,11 +124,11 @@ class Tiler {
     if (nest.rereads_memory) at_least(blocking.row_axis, 48);
     // A panel of rows is filled a cache line at a time.
     const auto is_of_rows = [&](Expr panel) {
-      return blocking.row_axis && lane_stride(panel, blocking.row_axis, 1) == 1;
+      return std::ranges::any_of(nodes_of(panel), [&](Expr node) {
+        return node->is(ir::ExprNode::Kind::load) && lane_stride(node, blocking.row_axis, 1) == 1;
+      });
     };
-    if (nest.contracts && std::ranges::any_of(nest.panels, [&](Expr panel) {
-          return panel->is(ir::ExprNode::Kind::load) && is_of_rows(panel);
-        })) {
+    if (nest.contracts && blocking.row_axis && std::ranges::any_of(nest.panels, is_of_rows)) {
       at_least(blocking.row_axis, 48);
       at_least(blocking.vector_axis, 64);
     }
