@@ -55,3 +55,21 @@ def test_a_long_contraction_with_few_outputs(terms, rows, columns):
     a, b = floats(terms, rows), floats(terms, columns, seed=1)
     product = tw.jit(lambda a, b: a.T @ b)
     assert_close(product(a, b), a.T.astype(np.float64) @ b, 2e-4)
+
+
+@pytest.mark.parametrize("size", [5, 16, 1000])
+def test_choosing_between_a_mix_of_bits_and_one_of_its_sources(size):
+    def mixes(xp, x, y, a, b):
+        both = a & 0x5A5A33CC | b & ~0x5A5A33CC
+        signed = xp.copysign(x, y)
+        return [
+            *(xp.where(x > -1, both, kept) for kept in (a, b)),
+            *(xp.where(x > 1, kept, both) for kept in (a, b)),
+            *(xp.where(a > -999, signed, kept) for kept in (x, y)),
+            (x // x) % -1.5,
+        ]
+
+    x, y = floats(size), floats(size, seed=1)
+    given = x, y, x.view(np.int32), y.view(np.int32)
+    for at, expected in enumerate(mixes(np, *given)):
+        assert_same(tw.jit(lambda *arrays, at=at: mixes(tw, *arrays)[at])(*given), expected)

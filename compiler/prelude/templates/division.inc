@@ -79,7 +79,7 @@ R"template(
   const $V rest = $truncated_remainder(a, b), ratio = a / b;
   const $V nearly_whole = (a - rest) / b - $only_where($has_other_sign(rest, b), $fill(1));
   const $V below = $floor(nearly_whole), whole = below + $only_where(nearly_whole - below > 0.5f, $fill(1));
-  return $blend(b == 0, ratio, $copy_sign(whole, ratio));
+  return $blend(b == 0, $disguised(ratio), $copy_sign(whole, ratio));
 @end
 
 @inline $V remainder($V a, $V b)

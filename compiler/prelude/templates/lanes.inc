@@ -46,6 +46,20 @@ R"template(
   return ($V){$each(x[$lane])};
 
 // `mask` is what comparing two values of this type gives.
+// LLVM before 23 gives a masked vpternlog the wrong table if the value that it keeps is one of its own operands
+// (llvm-project issue 157929). A blend needs this where one side may mix the bits of the other with a third value.
+@inline $V disguised($V x)
+@if !avx512 || bytes < 16
+  return x;
+@elif bytes > register_bytes
+  return $resized(x);
+@else
+#if defined(__clang__) && __clang_major__ < 23
+  if (!__builtin_constant_p(x[0])) __asm__("" : "+v"(x));
+#endif
+  return x;
+@end
+
 @inline $V blend($I mask, $V a, $V b)
   return ($V)((mask & ($I)a) | (~mask & ($I)b));
 
@@ -53,7 +67,7 @@ R"template(
 @if lanes == 1
   return ($V){condition[0] ? a[0] : b[0]};
 @else
-  return $blend($convert<signed>(condition), a, b);
+  return $blend($convert<signed>(condition), a, $disguised(b));
 @end
 
 @text every_lane
