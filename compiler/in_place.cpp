@@ -14,6 +14,9 @@ using ir::Kernel;
 using ir::Stage;
 using ir::Storage;
 
+constexpr double small_array_bytes = 1 << 14;
+constexpr std::size_t long_stage_nodes = 100;
+
 // The array that the kernel copies whole for an update; -1 if it does anything else.
 int copied_array(const ir::Program& program, const Kernel& kernel) {
   const Stage& stage = kernel.stages[0];
@@ -84,6 +87,10 @@ class InPlace {
         !may_overwrite(kernel, writer, place, source)) {
       return false;
     }
+    // In place, the last vector can't overlap the one before, and needs a second copy of the code.
+    if (estimate(written.bytes()) < small_array_bytes &&
+        kernel.stages[writer].nodes().size() > long_stage_nodes)
+      return false;
     old.shares = target;
     return true;
   }

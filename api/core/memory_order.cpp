@@ -9,6 +9,11 @@ namespace {
 // Only the order of a node's strides counts here. A node with none is as easy to make in any order.
 using Strides = Sizes;
 
+bool keeps_axes(const Node& node) {
+  return ir::is_elementwise(node.op) || node.op == Op::slice || node.op == Op::pad || node.op == Op::concat ||
+         node.op == Op::scan;
+}
+
 // Axes of 1 come first, as does one that has no stride yet, such as the axis that `stack` adds.
 Sizes order_of(const Strides& strides, const Shape& shape) {
   Sizes order(strides.size());
@@ -51,10 +56,7 @@ Strides of_operands(const Node& node, const std::vector<Strides>& known) {
 Strides strides_of(const Node& node, const std::vector<Strides>& known) {
   if (std::ranges::count(node.shape, 0) != 0) return {};
   if (node.is_evaluated()) return of_stored(node);
-  if (ir::is_elementwise(node.op) || node.op == Op::slice || node.op == Op::pad || node.op == Op::concat ||
-      node.op == Op::scan) {
-    return of_operands(node, known);
-  }
+  if (keeps_axes(node)) return of_operands(node, known);
   if (node.op != Op::permute && node.op != Op::reshape) return {};
   const Node& source = node_of(node.operands.front());
   const Strides& old = known[source.position];
@@ -93,9 +95,11 @@ std::vector<InputSet> followed_inputs(const Walk& walk, std::span<const Tensor> 
   }
   for (const Tensor* tensor : walk.order()) {
     const Node& node = node_of(*tensor);
-    if (node.is_evaluated() || !ir::is_elementwise(node.op)) continue;
+    if (node.is_evaluated() || !keeps_axes(node)) continue;
     for (const Tensor& operand : node.operands) {
-      if (operand.shape() == node.shape) known[node.position] |= known[node_of(operand).position];
+      const bool is_broadcast = ir::is_elementwise(node.op) ? operand.shape() != node.shape
+                                                            : operand.shape().size() != node.shape.size();
+      if (!is_broadcast) known[node.position] |= known[node_of(operand).position];
     }
   }
   std::vector<InputSet> followed;

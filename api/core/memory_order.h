@@ -11,8 +11,8 @@ namespace tenweld::detail {
 // list is empty if it is row-major, and the whole result may be if all are.
 std::vector<Sizes> memory_orders(const Walk& walk, std::span<const Tensor> outputs);
 
-// For each output, the traced inputs of its own shape that it is an elementwise function of. Only the first
-// 64 count.
+// For each output, the traced inputs whose axes it keeps, through elementwise ops, slices, padding,
+// concatenation and scans. Only the first 64 count.
 using InputSet = std::bitset<64>;
 std::vector<InputSet> followed_inputs(const Walk& walk, std::span<const Tensor> outputs,
                                       std::span<const Tensor> inputs);

@@ -163,6 +163,9 @@ void CostModel::add_access(Expr access, bool is_store) {
   } else {
     group.memory += each * vectors_.lanes;
     group.arithmetic += (stride ? 0.8 : 1.2) * vectors_.lanes;
+    // A gathered column takes a cache line for each lane, and its neighbours are wanted much later.
+    if (stride && !access->positions.empty() && std::abs(estimate(*stride)) * size_of(access->dtype) >= 256)
+      group.cache += from_second_cache * vectors_.lanes;
   }
 }
 

@@ -73,3 +73,13 @@ def test_choosing_between_a_mix_of_bits_and_one_of_its_sources(size):
     given = x, y, x.view(np.int32), y.view(np.int32)
     for at, expected in enumerate(mixes(np, *given)):
         assert_same(tw.jit(lambda *arrays, at=at: mixes(tw, *arrays)[at])(*given), expected)
+
+
+def test_slices_and_padding_keep_the_order_of_a_transposed_argument():
+    def changes(xp, x):
+        return xp.pad(xp.diff(xp.roll(x, 3, axis=1), axis=0), ((1, 2), (0, 1)))
+
+    x = floats(37, 50).T
+    found = tw.jit(lambda x: changes(tw, x))(x)
+    assert_same(found, changes(np, x))
+    assert np.asarray(found).flags.f_contiguous
