@@ -43,6 +43,9 @@ CostModel::CostModel(const Machine& machine, const ir::Stage& stage, const Block
       packed.push_back(panel.value);
       reads_packed_constant_ |= panel.prepared;
       if (panel.prepared && is_streamed(machine.target, stage, panel.value)) streamed.push_back(panel.value);
+      if (!streamed.empty())
+        streamed_width_ = std::min<double>(prepared_width(target_, stage, blocking.lanes),
+                                           estimate(*blocking.vector_axis->extent));
       const bool is_transposed =
           panel.value->is(Kind::load) &&
           (!blocking.vector_axis || transposable_axis(panel.value, blocking.vector_axis, axes_) != nullptr);
@@ -82,13 +85,17 @@ CostModel::CostModel(const Machine& machine, const ir::Stage& stage, const Block
   for (const Expr node : nodes) {
     if (std::ranges::find(left_narrow, node) != left_narrow.end()) continue;
     if (is_packed(node)) {
-      group_for(node).memory +=
-          (std::ranges::find(streamed, node) != streamed.end() ? from_memory : instruction) *
-          registers_for(node);
+      group_for(node).memory += std::ranges::find(streamed, node) != streamed.end()
+                                    ? memory_cycles(node)
+                                    : instruction * registers_for(node);
       group_for(node).cache += cache_cycles(node);
       ++group_for(node).instructions;
     } else {
       add(node);
+      // Unless it is packed, a constant comes in several short streams, which are not prefetched.
+      if (may_pack && machine.packs_constants && node->is(Kind::load) && loop_of(node) > 0 &&
+          is_constant(machine.arrays, node) && is_streamed(machine.target, stage, node))
+        group_for(node).memory += 1.5 * memory_cycles(node);
     }
   }
   for (const ir::Store& store : stage.stores) {
@@ -127,6 +134,11 @@ CostModel::Group& CostModel::group_for(Expr node) {
 
 int CostModel::registers_for(Expr node) const {
   return vector_axis_of(node) ? std::max(1, vectors_.lanes * size_of(node->dtype) / target_.vector_bytes) : 1;
+}
+
+double CostModel::memory_cycles(Expr operand) const {
+  return from_memory *
+         std::max(vectors_.lanes * size_of(operand->dtype) / static_cast<double>(target_.vector_bytes), 0.5);
 }
 
 // A large operand's vectors miss the nearest cache, however often they are reused. Its scalars share lines.
@@ -276,8 +288,10 @@ double CostModel::cycles(const Blocking& blocking) const {
     copies[position] = whole;
     return total;
   };
+  // A task that takes part of each of a strip's rows leaves gaps in its stream.
+  const double gaps = blocking.step_along(blocking.vector_axis) < streamed_width_ ? 1.25 : 1;
   // Each tile would decode it again, where another choice of vectors reads a copy that was packed once.
-  return (packing_cycles_ + from_axis(0)) * (repacks_constant_ ? 1.25 : 1);
+  return (packing_cycles_ + from_axis(0)) * gaps * (repacks_constant_ ? 1.25 : 1);
 }
 
 }  // namespace tenweld::compiler

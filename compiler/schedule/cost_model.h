@@ -49,6 +49,7 @@ class CostModel {
   [[nodiscard]] ir::Symbol vector_axis_of(ir::Expr node) const;
   [[nodiscard]] bool is_interleaved(ir::Expr place, const ir::Index& stride) const;
   [[nodiscard]] int registers_for(ir::Expr node) const;
+  [[nodiscard]] double memory_cycles(ir::Expr operand) const;
   [[nodiscard]] double cache_cycles(ir::Expr operand) const;
   [[nodiscard]] double tile_cycles(const std::vector<int>& copies) const;
   [[nodiscard]] bool fits(const Blocking& blocking, const std::vector<int>& copies) const;
@@ -59,6 +60,7 @@ class CostModel {
   Blocking vectors_;
   std::vector<Loop> loops_;  // the first is the register tile itself; a loop comes after those around it
   double packing_cycles_ = 0;
+  double streamed_width_ = 0;  // of the strips of a packed constant that is read just once
   bool reads_packed_constant_ = false;
   bool repacks_constant_ = false;
 };
