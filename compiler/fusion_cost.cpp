@@ -44,6 +44,10 @@ Demands demands_of(const ir::Program& program, const MergeSide& side) {
   for (const ir::Stage& stage : side.kernel.stages) {
     const std::vector<Axis> axes = all_axes(stage);
     const bool contracts = is_contraction(stage);
+    const Expr place = stage.stores[0].place;
+    const Axis* stored = contiguous_axis(program.arrays[place->array()].offset_of(place->indices), side.kept);
+    if (!contracts && stored != nullptr && volume(stage.axes) > short_extent * volume(side.kept))
+      demands.points = std::max(demands.points, std::min(strip_columns, estimate(stored->extent)));
     // With both sides of a contraction left to cut, a tile must be large to repay reading its operands.
     const auto is_reused = [&](Expr load) { return footprint(load, side.kept) < volume(side.kept); };
     if (contracts && std::ranges::all_of(streamed_loads(reductions_of(stage)[0]), is_reused))

@@ -153,8 +153,18 @@ class Inliner {
     }
   }
 
+  // A piece of a concatenation is evaluated only along its own part of the axis.
+  [[nodiscard]] double steps_along(Expr load, const Axis& axis) const {
+    double steps = estimate(axis.extent);
+    for (std::size_t at = 0; at < load->indices.size(); ++at) {
+      if ((load->indices[at] - ir::Index(axis.symbol)).is_constant())
+        steps = std::min(steps, estimate(program_.arrays[load->array()].shape[at]));
+    }
+    return steps;
+  }
+
   // Copies of an unrolled loop share what doesn't depend on it.
-  static double evaluations(const Use& use) {
+  [[nodiscard]] double evaluations(const Use& use) const {
     double count = 1;
     bool holds_the_load = false;  // it is hoisted out of the inner reductions that it doesn't depend on
     for (const Axis& axis : use.root->axes | std::views::reverse) {
@@ -162,7 +172,7 @@ class Inliner {
       const bool varies = use.load->depends_on(axis.symbol);
       holds_the_load |= varies;
       const bool repeats = !is_short(axis.extent) && ((use.reduced && holds_the_load) || !in_reduction);
-      if (repeats || varies) count *= std::max(estimate(axis.extent), 1.0);
+      if (repeats || varies) count *= std::max(steps_along(use.load, axis), 1.0);
     }
     return count;
   }

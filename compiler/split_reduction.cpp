@@ -101,7 +101,7 @@ Expr split(ir::Program& program, const Stage& stage, Expr reduction, double leas
 // A scatter that combines many values into a small array fills a private copy for each chunk of them, then
 // combines the copies. `stage` is left with the values after the last whole chunk.
 void split_scatter(ir::Program& program, Stage& stage, std::vector<ir::Kernel>& kernels) {
-  constexpr double values_for_each_element = 16;
+  constexpr double values_for_each_element = 3;
   const ir::Store store = stage.stores[0];
   const ir::Array target = program.arrays[store.place->array()];
   const auto is_ordered = [](const Axis& axis) { return axis.ordered; };

@@ -20,6 +20,7 @@ struct Target {
   // A core's data caches. They size tiles.
   std::int64_t l1_bytes = 32 << 10;
   std::int64_t l2_bytes = 512 << 10;
+  bool has_fast_gather = false;  // the instruction beats a load for each lane
 
   bool operator==(const Target&) const = default;
 };

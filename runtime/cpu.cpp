@@ -23,6 +23,8 @@ ir::Target detect_target() {
   if (target.instructions == ir::InstructionSet::avx512) {
     // On Intel's cores it is slower than widening and two fma.
     target.has_bf16_dot = __builtin_cpu_supports("avx512bf16") && !__builtin_cpu_is("intel");
+    // AMD's are microcode, and a security fix slowed those of Intel's cores that lack bf16.
+    target.has_fast_gather = __builtin_cpu_is("intel") && __builtin_cpu_supports("avx512bf16");
     target.has_int8_dot = __builtin_cpu_supports("avx512vnni");
   }
   if (const long bytes = sysconf(_SC_LEVEL1_DCACHE_SIZE); bytes > 0) target.l1_bytes = bytes;

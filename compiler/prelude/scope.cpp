@@ -54,6 +54,7 @@ std::optional<std::int64_t> target_fact(std::string_view name, const ir::Target&
   const bool avx2 = avx512 || target.instructions == ir::InstructionSet::avx2;
   if (name == "avx512") return avx512;
   if (name == "avx2") return avx2;
+  if (name == "has_fast_gather") return target.has_fast_gather;
   if (name == "has_int8_dot") return target.has_int8_dot;
   if (name == "x86") return avx2 || target.instructions == ir::InstructionSet::sse2;
   if (name == "neon") return target.instructions == ir::InstructionSet::neon;

@@ -206,6 +206,8 @@ class Search {
 
   void unroll_short_axes(Blocking& blocking) const {
     constexpr std::int64_t most_nodes = 1000;
+    // The few chunks of a scatter are its only tasks.
+    if (stage_.kind == Stage::Kind::update && free_axes_.size() == 1) return;
     std::int64_t nodes = std::ssize(nodes_);
     for (auto axis = free_axes_.rbegin(); axis != free_axes_.rend(); ++axis) {
       if (axis->symbol == blocking.vector_axis || !is_short(axis->extent)) continue;

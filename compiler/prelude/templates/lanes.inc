@@ -96,7 +96,9 @@ R"template(
 @inline tw_lanes to_lanes($V mask)
 @if bool && lanes > 1
   return $to_lanes<signed>(($I)mask);
-@elif !x86 || lanes == 1
+@elif lanes == 1
+  return mask[0] & 1;
+@elif !x86
   tw_lanes active = 0;
   for (int lane = 0; lane < $lanes; ++lane) active |= (tw_lanes)(mask[lane] & 1) << lane;
   return active;

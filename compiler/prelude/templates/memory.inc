@@ -144,6 +144,16 @@ R"template(
 @inline $V gather32(const $T* from, $V<i32> offsets, tw_lanes active)
 @if bool
   return $from_bytes($self<u8>(from, offsets, active));
+@elif has_fast_gather && avx512 && size >= 4 && lanes >= 8
+@if bytes > 64
+  return $join($self<half>(from, $low<i32>(offsets), active), $self<half>(from, $high<i32>(offsets), active >> ${lanes / 2}));
+@elif size == 8
+  return ($V)__builtin_ia32_gathersiv8df(($V<f64>){0}, from, offsets, active, 8);
+@elif lanes == 16
+  return ($V)__builtin_ia32_gathersiv16sf(($V<f32>){0}, from, offsets, active, 4);
+@else
+  return ($V)__builtin_ia32_gather3siv8sf(($V<f32>){0}, from, offsets, active, 4);
+@end
 @else
   $gather
 @end
