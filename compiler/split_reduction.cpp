@@ -54,7 +54,7 @@ Expr split(ir::Program& program, const Stage& stage, Expr reduction, double leas
   // Whole leading axes, while much is left under them; then pieces of the next.
   while (inner.size() > 1 && volume(chunks) < most_chunks / 4 &&
          estimate(inner[0].extent) <= 16 * most_chunks &&
-         volume(inner) / estimate(inner[0].extent) >= least_terms / 16) {
+         volume(inner) / estimate(inner[0].extent) >= least_terms / (is_contraction(stage) ? 2 : 16)) {
     chunks.push_back(ir::new_axis("c", inner[0].extent));
     bindings.emplace_back(inner[0].symbol, Index(chunks.back().symbol));
     inner.erase(inner.begin());

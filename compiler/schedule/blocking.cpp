@@ -256,10 +256,20 @@ class Search {
           tile.row_axis = axis.symbol;
           tile.copies.emplace_back(axis.symbol, rows);
           // Rows that share nothing only hide latency, and they make tiles coarse.
-          offer(model, std::move(tile), handicap * (contracts_ ? 1 : 1 + 0.015 * rows));
+          const double crowding = base.vector_axis && rows > 6 && lie_pages_apart(axis) ? 1.15 : 1;
+          offer(model, std::move(tile), handicap * (contracts_ ? crowding : 1 + 0.015 * rows));
         }
       }
     }
+  }
+
+  // Such rows of an operand compete for one set of the nearest cache.
+  [[nodiscard]] bool lie_pages_apart(const Axis& rows) const {
+    return std::ranges::any_of(stage_.loads(), [&](Expr load) {
+      const auto stride = stride_along(load->indices[0], rows.symbol);
+      return stride && *stride != 0 && footprint(load, stage_.axes) < volume(stage_.axes) &&
+             mod(*stride * size_of(load->dtype), 4096) == 0;
+    });
   }
 
   // False if the last of the copies would always be idle.

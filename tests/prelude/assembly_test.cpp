@@ -56,12 +56,13 @@ TEST(Assembly, SineAndCosineOfOneAngleShareTheirArithmetic) {
   }
 }
 
-// These run only where the CPU has the instructions, but must compile anywhere.
+// These run only where the native target has the instructions, but must compile anywhere.
 TEST(DotInstructions, AddTheProductsOfEachLane) {
   ir::Target target = avx512("sapphirerapids");
   const ir::Target& native = runtime::native_target();
   const bool can_run = native.has_bf16_dot && native.has_int8_dot;
   if (can_run) target = native;
+  target.has_bf16_dot = target.has_int8_dot = true;
   Program program({target.name, target});
   compiler::Prelude& prelude = program.prelude();
   const std::vector<int> widths{1, 4, 8, 16, 32};

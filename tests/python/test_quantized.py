@@ -110,6 +110,6 @@ def test_matmuls_round_to_bf16_only_when_allowed():
     assert_near(tw.jit(lambda a, b: a @ b)(a, b), a.astype(np.float64) @ b)
     allowed = tw.jit(lambda a, b: a @ b, bf16_matmul=True, target="native")
     with open("/proc/cpuinfo") as cpu:
-        rounds = "avx512_bf16" in cpu.read()
+        rounds = {"avx512_bf16", "AuthenticAMD"} <= set(cpu.read().split())
     a_seen, b_seen = (x.astype(ml_dtypes.bfloat16 if rounds else x.dtype).astype(np.float64) for x in (a, b))
     assert_near(allowed(a, b), a_seen @ b_seen)

@@ -18,9 +18,7 @@ TW_INLINE boolx1 tw_less_equal_u64x1(u64x1 a, u64x1 b) {
   return __builtin_convertvector(a <= b, boolx1);
 }
 TW_INLINE tw_lanes tw_to_lanes_boolx1(boolx1 mask) {
-  tw_lanes active = 0;
-  for (int lane = 0; lane < 1; ++lane) active |= (tw_lanes)(mask[lane] & 1) << lane;
-  return active;
+  return mask[0] & 1;
 }
 TW_INLINE tw_index tw_to_index_i64x1(i64x1 x) {
   return (tw_index)x[0];
