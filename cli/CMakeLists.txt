@@ -14,5 +14,6 @@ target_compile_definitions(tenweld_cli PRIVATE TENWELD_VERSION="${PROJECT_VERSIO
 # Parsing arguments takes no time, and optimising the parser does.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 tenweld_use_precompiled(tenweld_cli standard)
+tenweld_unity(tenweld_cli)
 set_target_properties(tenweld_cli PROPERTIES OUTPUT_NAME tenweld INSTALL_RPATH $ORIGIN/../${CMAKE_INSTALL_LIBDIR})
 install(TARGETS tenweld_cli)

@@ -1,5 +1,14 @@
 # Defines tenweld::clang. Clang's own CMake package is no use here: it fails unless every Clang tool is installed.
-include(${CMAKE_CURRENT_LIST_DIR}/llvm_root.cmake)
+find_path(TENWELD_LLVM_ROOT include/clang/CodeGen/CodeGenAction.h PATHS /usr/lib/llvm-22 /usr/lib/llvm-19
+          NO_DEFAULT_PATH DOC "Where Clang's and LLVM's headers and shared libraries are installed")
+if(NOT TENWELD_LLVM_ROOT)
+  message(FATAL_ERROR
+    "Tenweld needs the Clang and LLVM libraries, version 22 or 19. On Debian or Ubuntu:\n"
+    "  apt-get install libclang-cpp22-dev libclang-22-dev llvm-22-dev libfmt-dev libxxhash-dev \\\n"
+    "    nlohmann-json3-dev zlib1g-dev libonnx-dev libprotobuf-dev python3-dev\n"
+    "If they are installed elsewhere than /usr/lib/llvm-N, set the CMake variable TENWELD_LLVM_ROOT.")
+endif()
+
 find_library(clang_library clang-cpp PATHS ${TENWELD_LLVM_ROOT}/lib NO_DEFAULT_PATH NO_CACHE REQUIRED)
 find_library(llvm_library LLVM PATHS ${TENWELD_LLVM_ROOT}/lib NO_DEFAULT_PATH NO_CACHE REQUIRED)
 

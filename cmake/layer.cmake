@@ -6,6 +6,7 @@ function(tenweld_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   add_library(tenweld_${name} OBJECT ${sources})
   tenweld_use_precompiled(tenweld_${name} standard)
+  tenweld_unity(tenweld_${name})
 
   set(visible ${PROJECT_BINARY_DIR}/layers/${name})
   file(MAKE_DIRECTORY ${visible})

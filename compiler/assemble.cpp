@@ -30,8 +30,7 @@ Index flops_of(const ir::Stage& stage) {
     if (!computes || !is_float(node->operands[0]->dtype)) continue;
     Index count = node->is(ir::Op::fma) ? 2 : 1;
     for (const ir::Axis& axis : axes) {
-      const bool runs =
-          node->depends_on(axis.symbol) || std::ranges::find(node->axes, axis) != node->axes.end();
+      const bool runs = node->depends_on(axis.symbol) || std::ranges::contains(node->axes, axis);
       if (runs) count = count * *axis.symbol->extent;
     }
     flops = flops + count;
@@ -76,8 +75,7 @@ std::vector<ir::Symbol> sizes_used(const std::vector<ir::Symbol>& offered, const
   std::vector<ir::Symbol> sizes;
   const auto note = [&](const Index& index) {
     for_each_atom(index, [&](const ir::Atom& atom) {
-      if (std::ranges::find(offered, atom) != offered.end() && std::ranges::find(sizes, atom) == sizes.end())
-        sizes.push_back(atom);
+      if (std::ranges::contains(offered, atom) && !std::ranges::contains(sizes, atom)) sizes.push_back(atom);
     });
   };
   for (const ir::Array& array : kernel.arrays) note(array.storage == Storage::tile ? array.offset : 0);
@@ -111,7 +109,7 @@ class Assembler {
       }
       add_steps(recipe, key);
       std::vector<std::string>& notes = (kernel.setup ? plan_.setup : plan_.steps).back().notes;
-      notes.insert(notes.end(), kernel.notes.begin(), kernel.notes.end());
+      notes.append_range(kernel.notes);
     }
     return std::move(plan_);
   }

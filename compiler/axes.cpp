@@ -46,7 +46,7 @@ class Space {
         if (node->is(Kind::load)) {
           indices_.push_back(offset_(node));
         } else {
-          indices_.insert(indices_.end(), node->indices.begin(), node->indices.end());
+          indices_.append_range(node->indices);
         }
         for (const Axis& axis : node->axes) indices_.push_back(axis.extent);
       }
@@ -168,8 +168,7 @@ void flatten_accesses(ir::Program& program, ir::Kernel& kernel) {
         const ir::Symbol symbol = store.place->indices[dimension].as_atom();
         if (stage.halo > 0 && symbol == kernel.shared.back().symbol)
           halo_dimensions[store.place->array()] = dimension;
-        if (std::ranges::find(kernel.shared, symbol, &Axis::symbol) == kernel.shared.end())
-          dimensions.push_back(dimension);
+        if (!std::ranges::contains(kernel.shared, symbol, &Axis::symbol)) dimensions.push_back(dimension);
       }
       if (const std::vector<Index>& strides = program.arrays[store.place->array()].strides;
           !strides.empty()) {

@@ -27,7 +27,7 @@ std::vector<ir::Symbol> channels_of(const ir::Stage& stage) {
       std::vector<ir::Symbol> plain;
       for (const Axis& axis : axes) {
         if (estimate(axis.extent) >= fewest_channels &&
-            std::ranges::count(load->indices, Index(axis.symbol)) != 0)
+            std::ranges::contains(load->indices, Index(axis.symbol)))
           plain.push_back(axis.symbol);
       }
       return plain;
@@ -35,7 +35,7 @@ std::vector<ir::Symbol> channels_of(const ir::Stage& stage) {
     const auto sliding = [](Expr load, const std::vector<Axis>& axes) {
       double extent = 1;
       for (const Axis& axis : axes) {
-        if (load->depends_on(axis.symbol) && std::ranges::count(load->indices, Index(axis.symbol)) == 0)
+        if (load->depends_on(axis.symbol) && !std::ranges::contains(load->indices, Index(axis.symbol)))
           extent *= estimate(axis.extent);
       }
       return extent;
@@ -46,7 +46,7 @@ std::vector<ir::Symbol> channels_of(const ir::Stage& stage) {
       if (summed.empty() || sliding(load, reduction->axes) == 1) continue;
       if (taps == 1 || taps * 2 > sliding(load, reduction->axes)) return {summed.back()};
       std::vector<ir::Symbol> kept;
-      for (const Expr each : loads) std::ranges::copy(plain_axes(each, stage.axes), std::back_inserter(kept));
+      for (const Expr each : loads) kept.append_range(plain_axes(each, stage.axes));
       return kept;
     }
   }
@@ -96,8 +96,8 @@ std::optional<std::size_t> joined_to_last(Expr load) {
 void make_innermost(ir::Array& array, const std::vector<std::size_t>& dimensions) {
   std::vector<std::size_t> order(array.shape.size());
   std::iota(order.begin(), order.end(), 0);
-  std::erase_if(order, [&](std::size_t other) { return std::ranges::count(dimensions, other) != 0; });
-  order.insert(order.end(), dimensions.begin(), dimensions.end());
+  std::erase_if(order, [&](std::size_t other) { return std::ranges::contains(dimensions, other); });
+  order.append_range(dimensions);
   array.strides.resize(order.size());
   Index stride = 1;
   for (const std::size_t dimension : order | std::views::reverse)
@@ -150,7 +150,7 @@ void layout(ir::Program& program) {
     }
     for (const Expr load : stage.loads()) {
       const auto dimension = std::ranges::find_if(load->indices, [&](const Index& index) {
-        return !index.is_constant() && std::ranges::find(channels, index.as_atom()) != channels.end();
+        return !index.is_constant() && std::ranges::contains(channels, index.as_atom());
       });
       if (dimension == load->indices.end() || !is_free[load->array()] || innermost[load->array()]) continue;
       innermost[load->array()] = dimension - load->indices.begin();

@@ -297,7 +297,7 @@ class Lowering {
     const auto [at, checks] = indexed_element(node, domain);
     // Only elements that differ on an axis of the result itself are sure not to collide.
     for (const Index& index : domain.at) {
-      if (!index.is_constant() && std::ranges::find(at, index) == at.end()) domain.keep_in_order(index);
+      if (!index.is_constant() && !std::ranges::contains(at, index)) domain.keep_in_order(index);
     }
     add_stage(Stage::Kind::update, domain, {program_.load(array, at), after(value, checks), node.combiner},
               label(node));

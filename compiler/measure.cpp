@@ -56,7 +56,7 @@ std::vector<Axis> all_axes(const ir::Stage& stage) {
   const std::vector<Expr> nodes = stage.nodes();
   for (const Expr node : nodes | std::views::reverse) {
     for (const Axis& axis : node->axes) {
-      if (std::ranges::find(axes, axis.symbol, &Axis::symbol) == axes.end()) axes.push_back(axis);
+      if (!std::ranges::contains(axes, axis.symbol, &Axis::symbol)) axes.push_back(axis);
     }
   }
   return axes;
@@ -65,7 +65,7 @@ std::vector<Axis> all_axes(const ir::Stage& stage) {
 std::vector<Axis> private_axes(const ir::Kernel& kernel, const ir::Stage& stage) {
   std::vector<Axis> axes = stage.axes;
   std::erase_if(axes, [&](const Axis& axis) {
-    return std::ranges::find(kernel.shared, axis.symbol, &Axis::symbol) != kernel.shared.end();
+    return std::ranges::contains(kernel.shared, axis.symbol, &Axis::symbol);
   });
   return axes;
 }

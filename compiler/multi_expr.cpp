@@ -244,7 +244,7 @@ class Inliner {
       if (producer == nullptr || producer->stores[0].value->reduces) continue;
       for (const Expr load : producer->loads()) {
         if (load->array() == old) return true;
-        if (std::ranges::find(reached, load->array()) == reached.end()) reached.push_back(load->array());
+        if (!std::ranges::contains(reached, load->array())) reached.push_back(load->array());
       }
     }
     return false;

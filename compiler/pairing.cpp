@@ -65,7 +65,7 @@ std::int64_t reach(const std::vector<Flow>& flows, const Axis& axis, const Axis&
 }  // namespace
 
 void Pairing::add(const Axis& a, const Axis& b) {
-  if (std::ranges::find(first, a) != first.end() || std::ranges::find(second, b) != second.end()) return;
+  if (std::ranges::contains(first, a) || std::ranges::contains(second, b)) return;
   first.push_back(a);
   second.push_back(b);
 }

@@ -204,7 +204,7 @@ class Merger {
     producers_[first].merge(producers_[second]);
     refusals_[first].merge(refusals_[second]);
     before.push_back(first);
-    before.insert(before.end(), after.begin(), after.end());
+    before.append_range(after);
     std::fill(order_.begin() + position_[first], order_.begin() + position_[second] + 1, -1);
     int position = position_[second] + 1 - static_cast<int>(before.size());
     for (const int kernel : before) {
@@ -226,7 +226,7 @@ class Merger {
     }
     first.shared = pairing.first;
     if (pairing.halo > 0) first.shared.back().extent = pairing.second.back().extent;
-    first.notes.insert(first.notes.end(), second.notes.begin(), second.notes.end());
+    first.notes.append_range(second.notes);
   }
 
   ir::Program& program_;

@@ -28,7 +28,7 @@ ir::Expr value_at(const ir::Stage& producer, ir::Expr load) {
 
 void merge_op_names(std::vector<std::string>& into, const std::vector<std::string>& from) {
   for (const std::string& op : from) {
-    if (std::ranges::find(into, op) == into.end()) into.push_back(op);
+    if (!std::ranges::contains(into, op)) into.push_back(op);
   }
 }
 

@@ -42,7 +42,7 @@ std::optional<Stage> on_axes_of(const Kernel& kernel, const Stage& earlier, Stag
                    ->indices[std::ranges::find(written, ir::Index(wanted[axis].symbol)) - written.begin()]
                    .as_atom();
     }
-    if (std::ranges::find(own, symbol, &Axis::symbol) == own.end()) return std::nullopt;
+    if (!std::ranges::contains(own, symbol, &Axis::symbol)) return std::nullopt;
     names.emplace_back(symbol, ir::Index(wanted[axis].symbol));
   }
   later.rename_axes(names);
@@ -103,7 +103,7 @@ bool merge_into(const Kernel& kernel, Stage& earlier, const Stage& candidate) {
     return store != nullptr ? store->value : nullptr;
   });
   later->rewrite_values(forward);
-  earlier.stores.insert(earlier.stores.end(), later->stores.begin(), later->stores.end());
+  earlier.stores.append_range(later->stores);
   merge_op_names(earlier.ops, later->ops);
   return true;
 }
@@ -115,7 +115,7 @@ bool is_shared_contraction(const Kernel& kernel, const Stage& stage) {
   const int total = stage.stores[0].place->array();
   return stage.stores.size() == 1 &&
          std::ranges::count_if(kernel.stages, [&](const Stage& reader) {
-           return std::ranges::count(reader.loads(), total, &ir::ExprNode::array) != 0;
+           return std::ranges::contains(reader.loads(), total, &ir::ExprNode::array);
          }) > 1;
 }
 

@@ -38,7 +38,7 @@ std::uint64_t byte_count(const Entry& entry) {
     }
     bytes *= std::max<std::int64_t>(size, 1);
   }
-  return std::ranges::count(entry.shape, 0) == 0 ? bytes : 0;
+  return !std::ranges::contains(entry.shape, 0) ? bytes : 0;
 }
 
 std::uint64_t take_little_endian(std::string_view& file, std::size_t width) {

@@ -11,8 +11,7 @@ namespace {
 
 // No old file is replaced until all three new ones are whole.
 void write(const detail::ExportedFiles& files, const std::string& directory, const std::string& name) {
-  if (directory.find('\0') != std::string::npos)
-    throw ValueError("export_c: the path holds a null character");
+  if (directory.contains('\0')) throw ValueError("export_c: the path holds a null character");
   const std::filesystem::path folder = directory.empty() ? "." : directory;
   std::error_code error;
   std::filesystem::create_directories(folder, error);

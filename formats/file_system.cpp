@@ -21,8 +21,7 @@ namespace {
 
 // The status of the file that is there, if one is. Anything but a regular file is refused.
 std::optional<struct stat> regular_file(std::string_view op, const std::string& path) {
-  if (path.find('\0') != std::string::npos)
-    throw ValueError(fmt::format("{}: the path holds a null character", op));
+  if (path.contains('\0')) throw ValueError(fmt::format("{}: the path holds a null character", op));
   struct stat status{};
   if (stat(path.c_str(), &status) != 0) return std::nullopt;
   if (S_ISDIR(status.st_mode)) fail(op, path, EISDIR);

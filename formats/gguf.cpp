@@ -74,7 +74,7 @@ constexpr auto tensor_types = std::to_array<TensorType>({
 template <typename T>
 T take(std::string_view& file) {
   std::array<char, sizeof(T)> bytes{};
-  std::ranges::copy(take_header(file, sizeof(T)), bytes.begin());
+  take_header(file, sizeof(T)).copy(bytes.data(), sizeof(T));
   return std::bit_cast<T>(bytes);
 }
 

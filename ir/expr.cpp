@@ -124,7 +124,7 @@ Expr fold_access(ExprNode& node, ExprPool& pool) {
   for (const Index& condition : node.conditions) {
     const auto holds = decide(condition);
     if (holds == false) return pool.literal({node.dtype, 0});
-    if (!holds && std::ranges::find(open, condition) == open.end()) open.push_back(condition);
+    if (!holds && !std::ranges::contains(open, condition)) open.push_back(condition);
   }
   node.conditions = std::move(open);
   if (node.is(Kind::load)) return nullptr;
@@ -141,7 +141,7 @@ void derive_dependencies(ExprNode& node) {
     if (atom->kind != AtomNode::Kind::symbol) return;
     if (atom->value == nullptr) {
       node.free.push_back(atom->id);
-    } else if (std::ranges::find(node.positions, atom) == node.positions.end()) {
+    } else if (!std::ranges::contains(node.positions, atom)) {
       node.positions.push_back(atom);
     }
   };
@@ -151,7 +151,7 @@ void derive_dependencies(ExprNode& node) {
   node.reads = node.is(Kind::load) || node.is(Kind::checked);
   node.reduces = node.is(Kind::reduce) || node.is(Kind::scan);
   for (const Expr part : parts(&node)) {
-    node.free.insert(node.free.end(), part->free.begin(), part->free.end());
+    node.free.append_range(part->free);
     node.reads |= part->reads;
     node.reduces |= part->reduces;
   }

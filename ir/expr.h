@@ -47,7 +47,7 @@ struct ExprNode {
     dot,  // the sum of products of two u32 words' parts: u8 by i8 for an i32, or bf16 by bf16 for an f32
   };
   // For `checked`.
-  enum Flags : std::uint8_t { counts_from_end = 1, for_scatter = 2 };
+  static constexpr unsigned counts_from_end = 1, for_scatter = 2;
 
   Kind kind = Kind::literal;
   DType dtype = DType::f32;

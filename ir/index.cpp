@@ -161,14 +161,14 @@ Index operator*(const Index& a, const Index& b) {
   for (const Term& x : a.terms()) {
     for (const Term& y : b.terms()) {
       Term& term = terms.emplace_back(Term{checked_multiply(x.coefficient, y.coefficient), x.factors});
-      term.factors.insert(term.factors.end(), y.factors.begin(), y.factors.end());
+      term.factors.append_range(y.factors);
     }
   }
   return {constant, std::move(terms)};
 }
 
 Index product(const Shape& shape) {
-  if (std::ranges::find(shape, 0) != shape.end()) return 0;
+  if (std::ranges::contains(shape, 0)) return 0;
   Index result = 1;
   for (const Index& extent : shape) result = result * extent;
   return result;

@@ -13,7 +13,7 @@ endforeach()
 
 file(GLOB sources CONFIGURE_DEPENDS binding/*.cpp)
 nanobind_add_module(tenweld_core NB_DOMAIN tenweld NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
-target_precompile_headers(tenweld_core PRIVATE <nanobind/nanobind.h> ${precompiled_folder}/standard.h)
+tenweld_unity(tenweld_core)
 target_link_libraries(tenweld_core PRIVATE tenweld)
 # First, since Debian links an older NumPy's headers into Python's.
 target_include_directories(tenweld_core SYSTEM BEFORE PRIVATE ${Python_NumPy_INCLUDE_DIRS})

@@ -50,7 +50,7 @@ std::vector<std::string> flags_for(const ir::Target& target) {
   flags.insert(flags.end(), {"-target-cpu", cpu});
   if (is_native) {
     static const auto& host = *new std::vector(host_flags());
-    flags.insert(flags.end(), host.begin(), host.end());
+    flags.append_range(host);
   }
   if (target.has_bf16_dot) flags.insert(flags.end(), {"-target-feature", "+avx512bf16"});
   if (target.has_int8_dot) flags.insert(flags.end(), {"-target-feature", "+avx512vnni"});

@@ -59,7 +59,7 @@ ir::Target find_target(std::string_view name, const ir::Target& cpu) {
     choices += ", " + target.name;
   }
   const auto targets = ir::portable_targets();
-  const bool known = std::ranges::find(targets, name, &ir::Target::name) != targets.end();
+  const bool known = std::ranges::contains(targets, name, &ir::Target::name);
   throw Error(fmt::format("{} \"{}\"; the choices are {}",
                           known ? "this CPU can't run the target" : "there is no target", name, choices));
 }

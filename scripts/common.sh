@@ -28,6 +28,17 @@ llvm_version() {
   if apt-cache show llvm-22-dev >/dev/null 2>&1; then echo 22; else echo 19; fi
 }
 
+install_build_packages() {
+  local llvm
+  llvm=$(llvm_version)
+  install_packages ninja-build "llvm-$llvm-dev" "libclang-$llvm-dev" "libclang-cpp$llvm-dev" libfmt-dev \
+    libxxhash-dev zlib1g-dev nlohmann-json3-dev libgtest-dev libgmock-dev libbenchmark-dev libcli11-dev libicu-dev \
+    libpcre2-dev libonnx-dev libprotobuf-dev libstb-dev
+}
+
+# Without this flag, Clang takes the C++ library of Debian's own GCC.
+gcc_library_for_clang() { echo "--gcc-install-dir=$(dirname "$(c++ -print-libgcc-file-name)")"; }
+
 # Makes build/venv, with the tools in requirements-dev.txt, and puts it first on the path.
 use_python_tools() {
   install_packages python3-dev python3-venv

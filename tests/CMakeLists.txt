@@ -12,7 +12,7 @@ list(FILTER proof_sources EXCLUDE REGEX "(_test|/main)\\.cpp$")
 add_library(proof STATIC ${proof_sources})
 target_include_directories(proof PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_options(proof PRIVATE -O1)
-target_precompile_headers(proof PRIVATE ${precompiled_folder}/standard.h)
+tenweld_unity(proof)
 target_link_libraries(proof PUBLIC tenweld)
 
 # tenweld_tests(FOLDER) builds tests/FOLDER/*.cpp into the program FOLDER_tests.

@@ -199,9 +199,12 @@ ir::Graph Capture::to_graph(std::span<const ir::Index> size_expressions,
       node.bits = scalars[scalar++];
     } else if (node.op == Op::literal || node.op == Op::parameter) {
       const ir::Node parameter{{.op = Op::parameter, .dtype = node.dtype, .bits = scalar++}};
-      node = node.shape.empty() ? parameter
-                                : ir::Node{{.op = Op::broadcast, .dtype = node.dtype, .shape = node.shape},
-                                           {graph.add(parameter)}};
+      if (node.shape.empty()) {
+        node = parameter;
+      } else {
+        node = {{.op = Op::broadcast, .dtype = node.dtype, .shape = node.shape}};
+        node.operands.push_back(graph.add(parameter));
+      }
     }
     ids.push_back(graph.add(std::move(node)));
   }

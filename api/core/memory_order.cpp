@@ -54,7 +54,7 @@ Strides of_operands(const Node& node, const std::vector<Strides>& known) {
 }
 
 Strides strides_of(const Node& node, const std::vector<Strides>& known) {
-  if (std::ranges::count(node.shape, 0) != 0) return {};
+  if (std::ranges::contains(node.shape, 0)) return {};
   if (node.is_evaluated()) return of_stored(node);
   if (keeps_axes(node)) return of_operands(node, known);
   if (node.op != Op::permute && node.op != Op::reshape) return {};

@@ -162,8 +162,7 @@ ProgramCache::Lookup ProgramCache::look_up(const Capture& capture,
     }
     lookup = {nullptr, structure->specializations.back(), structure->samples};
   }
-  if (std::ranges::find(lookup.samples, capture.sizes) == lookup.samples.end())
-    lookup.samples.push_back(capture.sizes);
+  if (!std::ranges::contains(lookup.samples, capture.sizes)) lookup.samples.push_back(capture.sizes);
   return lookup;
 }
 

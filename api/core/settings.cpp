@@ -21,7 +21,7 @@ void check_passes(OpName source, const std::vector<std::string>& passes) {
   std::string known;
   for (const std::string_view pass : compiler::pass_names()) known += fmt::format(" {}", pass);
   for (const std::string& pass : passes) {
-    if (std::ranges::count(compiler::pass_names(), pass) != 0) continue;
+    if (std::ranges::contains(compiler::pass_names(), pass)) continue;
     fail<ValueError>(source, "there is no pass \"{}\"; the passes are{}", ir::printable(pass), known);
   }
 }

@@ -8,7 +8,7 @@
 namespace tenweld::detail {
 namespace {
 
-bool is_empty(std::span<const std::int64_t> shape) { return std::ranges::find(shape, 0) != shape.end(); }
+bool is_empty(std::span<const std::int64_t> shape) { return std::ranges::contains(shape, 0); }
 
 Sizes strides_of(const View& view) {
   return view.strides.empty() ? row_major_strides(view.shape)

@@ -47,7 +47,7 @@ bool apply_view(const Node& view, Storage& storage) {
 }  // namespace
 
 std::optional<Storage> storage_without_kernel(const Node& node) {
-  if (std::ranges::count(node.shape, 0) != 0) {
+  if (std::ranges::contains(node.shape, 0)) {
     return node.may_fail ? std::nullopt : std::optional(Storage::allocate(node.shape, node.dtype));
   }
   std::vector<const Node*> views;

@@ -184,7 +184,7 @@ Tensor rope(const Tensor& x, const Tensor& positions, double base, bool interlea
   require_broadcastable("rope", positions.shape(), pairs);
   const Dim half = x.shape(-1) / 2;
   const Shape pair_axes = interleaved ? Shape{half, 2} : Shape{2, half};
-  pairs.insert(pairs.end(), pair_axes.begin(), pair_axes.end());
+  pairs.append_range(pair_axes);
   const int member_axis = interleaved ? 1 : 0;
   const Tensor is_first = iota(with_extent({1, 1}, member_axis, 2), member_axis) == 0;
   const Tensor pair = iota(with_extent(pair_axes, member_axis, 1), 1 - member_axis);

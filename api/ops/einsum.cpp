@@ -27,7 +27,7 @@ struct Operand {
   Labels labels;
 };
 
-bool has(std::string_view labels, char label) { return labels.find(label) != std::string_view::npos; }
+bool has(std::string_view labels, char label) { return labels.contains(label); }
 bool is_letter(char label) { return (label >= 'a' && label <= 'z') || (label >= 'A' && label <= 'Z'); }
 
 Labels ellipsis_labels(std::ptrdiff_t count) {

@@ -100,7 +100,7 @@ Tensor squeeze(const Tensor& x, const Axes& axes) {
   const std::vector<int> dropped = normalize_axes("squeeze", axes, x.ndim());
   Shape shape;
   for (int axis = 0; axis < x.ndim(); ++axis) {
-    if (axes.listed ? std::ranges::count(dropped, axis) == 0 : x.shape(axis) != 1) {
+    if (axes.listed ? !std::ranges::contains(dropped, axis) : x.shape(axis) != 1) {
       shape.push_back(x.shape(axis));
     } else {
       require_equal(x.shape(axis), 1, "squeeze", "axis {} of {} must have the size 1", axis, x.shape());
@@ -142,7 +142,7 @@ Tensor moveaxis(const Tensor& x, const Axes& source, const Axes& destination) {
   std::vector<int> axes(x.ndim(), open);
   for (std::size_t at = 0; at < from.size(); ++at) axes[to[at]] = from[at];
   for (int axis = 0; axis < x.ndim(); ++axis) {
-    if (std::ranges::count(from, axis) == 0) *std::ranges::find(axes, open) = axis;
+    if (!std::ranges::contains(from, axis)) *std::ranges::find(axes, open) = axis;
   }
   return permuted(x, axes);
 }

@@ -146,7 +146,7 @@ Tensor scanned(const Tensor& x, Combiner combiner, int axis) {
 Addressing Addressing::taking(const Shape& source, const Tensor& indices, int axis, bool wraps) {
   Addressing addressing{Shape(source.begin(), source.begin() + axis), {}, {}, wraps};
   Shape aligned = indices.shape();
-  addressing.shape.insert(addressing.shape.end(), aligned.begin(), aligned.end());
+  addressing.shape.append_range(aligned);
   addressing.shape.insert(addressing.shape.end(), source.begin() + axis + 1, source.end());
   for (int at = 0; at < std::ssize(source); ++at) {
     addressing.axes.emplace_back(at < axis ? at : at == axis ? ir::indexed : at + indices.ndim() - 1);

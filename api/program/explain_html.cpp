@@ -42,7 +42,7 @@ summary { cursor: pointer; }
 std::string escaped(std::string_view text) {
   std::string result;
   for (const char character : text) {
-    const bool is_markup = std::string_view("&<>\"'").find(character) != std::string_view::npos;
+    const bool is_markup = std::string_view("&<>\"'").contains(character);
     result += is_markup ? fmt::format("&#{};", static_cast<int>(character)) : std::string(1, character);
   }
   return result;

@@ -76,7 +76,7 @@ void Signature::find_sources(bool bare_symbols_only) {
       if (extent.terms().size() != 1 || (bare_symbols_only && !extent.as_atom())) continue;
       const auto& [scale, factors] = extent.terms().front();
       if (factors.size() != 1 || factors.front()->kind != ir::AtomNode::Kind::symbol ||
-          std::ranges::count(symbols_, factors.front()) != 0) {
+          std::ranges::contains(symbols_, factors.front())) {
         continue;
       }
       symbols_.push_back(factors.front());
@@ -93,7 +93,7 @@ std::string Signature::label(std::size_t argument) const {
 
 void Signature::require_known(const Dim& dim) const {
   ir::for_each_atom(to_ir(dim), [&](const ir::Atom& atom) {
-    if (atom->kind != ir::AtomNode::Kind::symbol || std::ranges::count(symbols_, atom) != 0) return;
+    if (atom->kind != ir::AtomNode::Kind::symbol || std::ranges::contains(symbols_, atom)) return;
     fail<ShapeError>(
         "compile",
         "no argument gives the value of the Dim \"{}\"; it must be the size of an argument's axis, or "

@@ -59,7 +59,7 @@ TracedFunction capture_graph(Signature signature, const Recording& recording,
   for (const Tensor& placeholder : recording.placeholders) {
     if (node_of(placeholder).op == Op::input) roots.push_back(placeholder);
   }
-  roots.insert(roots.end(), outputs.begin(), outputs.end());
+  roots.append_range(outputs);
   const GraphLock lock;
   const Walk walk(lock, roots);
   return {.signature = std::move(signature),

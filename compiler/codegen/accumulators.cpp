@@ -87,7 +87,7 @@ Value Evaluator::reduction(Expr node) {
   std::vector<Expr> group = reductions_;
   std::erase_if(
       group, [&](Expr other) { return other->axes != node->axes || known(other) || !belongs_here(other); });
-  if (std::ranges::find(group, node) == group.end()) group = {node};
+  if (!std::ranges::contains(group, node)) group = {node};
 
   // A search holds the extreme value anyway.
   std::unordered_map<Expr, Value> totals;
@@ -111,7 +111,7 @@ Value Evaluator::reduction(Expr node) {
                           : builder_.literal(bests.contains(each) ? ir::Literal{each->dtype, 0}
                                                                   : identity(each->combiner, each->dtype),
                                              lanes)));
-    std::ranges::copy(terms_of(each), std::back_inserter(terms));
+    terms.append_range(terms_of(each));
   }
 
   const std::function<void(std::size_t)> from_axis = [&](std::size_t axis) {

@@ -7,7 +7,6 @@ namespace {
 
 using ir::Statement;
 using ir::Value;
-using Kind = Statement::Kind;
 
 int number_in(std::vector<int>& list, int item) {
   const auto position = std::ranges::find(list, item) - list.begin();
@@ -25,22 +24,27 @@ Value Builder::define(ir::DType dtype, int lanes, Statement statement) {
 }
 
 Value Builder::literal(const ir::Literal& value, int lanes) {
-  return define(value.dtype, lanes, {.kind = Kind::literal, .number = value.bits});
+  return define(value.dtype, lanes, {.kind = Statement::Kind::literal, .number = value.bits});
 }
 
 Value Builder::apply(ir::Op op, ir::DType result, const std::vector<Value>& operands) {
   return define(result, operands.back().lanes,
-                {.kind = Kind::apply, .arguments = {operands.begin(), operands.end()}, .op = op});
+                {.kind = Statement::Kind::apply, .arguments = {operands.begin(), operands.end()}, .op = op});
 }
 
 Value Builder::call(std::string helper, Value form, std::vector<ir::Argument> arguments) {
-  return define(
-      form.dtype, form.lanes,
-      {.kind = Kind::call, .arguments = std::move(arguments), .text = std::move(helper), .form = form});
+  return define(form.dtype, form.lanes,
+                {.kind = Statement::Kind::call,
+                 .arguments = std::move(arguments),
+                 .text = std::move(helper),
+                 .form = form});
 }
 
 void Builder::call_for_effect(std::string helper, Value form, std::vector<ir::Argument> arguments) {
-  add({.kind = Kind::call, .arguments = std::move(arguments), .text = std::move(helper), .form = form});
+  add({.kind = Statement::Kind::call,
+       .arguments = std::move(arguments),
+       .text = std::move(helper),
+       .form = form});
 }
 
 std::vector<Statement> Builder::block(const ir::Symbol& symbol, const Body& body) {
@@ -53,7 +57,7 @@ std::vector<Statement> Builder::block(const ir::Symbol& symbol, const Body& body
 
 void Builder::loop(const ir::Axis& axis, const Body& body) {
   const auto add_loop = [&] {
-    add({.kind = Kind::loop,
+    add({.kind = Statement::Kind::loop,
          .arguments = {axis.extent},
          .symbol = axis.symbol,
          .body = block(axis.symbol, body)});
@@ -62,13 +66,14 @@ void Builder::loop(const ir::Axis& axis, const Body& body) {
   // A load may be valid only if the loop runs, so it is hoisted no further than a test for that.
   std::vector<Statement> guarded = block(nullptr, add_loop);
   if (guarded.size() == 1) return add(std::move(guarded[0]));
-  add({.kind = Kind::branch, .arguments = {axis.extent - 1}, .body = std::move(guarded)});
+  add({.kind = Statement::Kind::branch, .arguments = {axis.extent - 1}, .body = std::move(guarded)});
 }
 
 void Builder::branch(const ir::Index& nonnegative, const Body& body, const Body& otherwise) {
   if (nonnegative.interval().low >= 0) return body();
   if (nonnegative.interval().high < 0) return otherwise ? otherwise() : void();
-  Statement statement{.kind = Kind::branch, .arguments = {nonnegative}, .body = block(nullptr, body)};
+  Statement statement{
+      .kind = Statement::Kind::branch, .arguments = {nonnegative}, .body = block(nullptr, body)};
   if (otherwise) statement.otherwise = block(nullptr, otherwise);
   add(std::move(statement));
 }

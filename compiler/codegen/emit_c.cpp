@@ -16,7 +16,6 @@ namespace {
 using ir::Index;
 using ir::Statement;
 using ir::Value;
-using Kind = Statement::Kind;
 using AtomKind = ir::AtomNode::Kind;
 
 std::string identifier_from(std::string_view text) {
@@ -192,14 +191,14 @@ class Emitter {
   std::string right_side(const Statement& statement, const std::vector<std::string>& arguments) {
     const Value result = statement.result;
     switch (statement.kind) {
-      case Kind::literal: return prelude_.literal({result.dtype, statement.number}, result.lanes);
-      case Kind::parameter:
+      case Statement::Kind::literal: return prelude_.literal({result.dtype, statement.number}, result.lanes);
+      case Statement::Kind::parameter:
         return fmt::format("{}(scalars[{}])", prelude_.helper("from_bits", form_of(result)),
                            kernel_.sizes.size() + statement.number);
-      case Kind::apply:
+      case Statement::Kind::apply:
         return prelude_.apply(statement.op, form_of(std::get<Value>(statement.arguments.back())),
                               result.dtype, arguments);
-      case Kind::lanes: return lane_set(statement, arguments);
+      case Statement::Kind::lanes: return lane_set(statement, arguments);
       default: return call(statement, arguments);
     }
   }
@@ -240,22 +239,22 @@ class Emitter {
   }
 
   void emit(const Statement& statement) {
-    if (statement.kind == Kind::branch) return emit_branch(statement);
+    if (statement.kind == Statement::Kind::branch) return emit_branch(statement);
     std::vector<std::string> arguments;
     for (const ir::Argument& given : statement.arguments) arguments.push_back(argument(given));
     const Value result = statement.result;
     switch (statement.kind) {
-      case Kind::loop: {
+      case Statement::Kind::loop: {
         const std::string counter = fresh_name(statement.symbol->name);
         return nested(fmt::format("for (tw_index {0} = 0; {0} < {1}; ++{0}) {{", counter, arguments[0]),
                       statement.body, statement.symbol, counter);
       }
-      case Kind::memoised: {
+      case Statement::Kind::memoised: {
         const std::string key = fmt::format("((tw_index*)scratch)[{}]", statement.number);
         nested(fmt::format("if ({} != {}) {{", key, arguments[0]), statement.body);
         return line("{} = {};", key, arguments[0]);
       }
-      case Kind::bind: {
+      case Statement::Kind::bind: {
         const std::string bound = fresh_name(statement.symbol->name);
         const auto* value = std::get_if<Value>(statement.arguments.data());
         line("const tw_index {} = {};", bound,
@@ -265,14 +264,14 @@ class Emitter {
         blocks_.back().names.emplace_back(Index(statement.symbol), bound);
         return;
       }
-      case Kind::declare:
+      case Statement::Kind::declare:
         return line("{} {}{};", type(result), name(result), arguments.empty() ? "" : " = " + arguments[0]);
-      case Kind::assign: return line("{} = {};", name(result), arguments[0]);
-      case Kind::check:
+      case Statement::Kind::assign: return line("{} = {};", name(result), arguments[0]);
+      case Statement::Kind::check:
         return line(
             "if (__builtin_expect({0} != 0, 0)) return *(tw_index*)scratch = {1}[__builtin_ctzll({0})], {2};",
             arguments[0], arguments[1], statement.number);
-      case Kind::comment: return line("// {}", statement.text);
+      case Statement::Kind::comment: return line("// {}", statement.text);
       default:
         if (result.id < 0) return line("{};", right_side(statement, arguments));
         return line("const {} {} = {};", type(result), name(result), right_side(statement, arguments));

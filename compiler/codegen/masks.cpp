@@ -29,7 +29,7 @@ Expr add_condition(Expr value, const Index& per_lane, const Index& uniform, cons
   // What the condition itself is made of has been read already.
   const std::vector<Expr> settled = parts(value->pool->index(per_lane));
   ir::Rewriter rewriter([&](Expr node, ir::Rewriter& inner) -> Expr {
-    if (!node->reads || std::ranges::find(settled, node) != settled.end()) return node;
+    if (!node->reads || std::ranges::contains(settled, node)) return node;
     if (!node->is(Kind::load) && !node->is(Kind::checked)) return nullptr;
     const Expr rebuilt = inner.with_rewritten_parts(node);
     if (rebuilt->kind != node->kind) return rebuilt;

@@ -14,7 +14,6 @@ using ir::DType;
 using ir::Index;
 using ir::Statement;
 using ir::Value;
-using Kind = Statement::Kind;
 
 // A statement runs in parts that fill a register with its widest dtype, and leaves its result in those
 // pieces. Operands are halved or joined to match.
@@ -43,12 +42,13 @@ class Splitter {
   }
 
   Value call(const char* helper, Value form, DType dtype, int lanes, std::vector<Argument> arguments) {
-    return define(dtype, lanes,
-                  {.kind = Kind::call, .arguments = std::move(arguments), .text = helper, .form = form});
+    return define(
+        dtype, lanes,
+        {.kind = Statement::Kind::call, .arguments = std::move(arguments), .text = helper, .form = form});
   }
 
   Value apply(ir::Op op, Value a, Value b) {
-    return define(a.dtype, a.lanes, {.kind = Kind::apply, .arguments = {a, b}, .op = op});
+    return define(a.dtype, a.lanes, {.kind = Statement::Kind::apply, .arguments = {a, b}, .op = op});
   }
 
   [[nodiscard]] std::vector<Value> pieces_of(Value value) const {
@@ -129,7 +129,7 @@ class Splitter {
     for (const Value vector : vectors) width = std::min(width, width_of(vector));
     // Masks stay in the pieces that they were made in.
     const auto is_mask = [](Value value) { return value.dtype == DType::boolean; };
-    if (statement.kind == Kind::apply && !vectors.empty() && std::ranges::all_of(vectors, is_mask))
+    if (statement.kind == Statement::Kind::apply && !vectors.empty() && std::ranges::all_of(vectors, is_mask))
       width = pieces_of(vectors.back())[0].lanes;
 
     if (width == lanes) {
@@ -152,8 +152,8 @@ class Splitter {
     std::vector<Value> parts;
     for (int first = 0; first < lanes; first += width) {
       Statement part = part_of(statement, first, width);
-      if (statement.kind == Kind::assign) part.result = pieces_of(result)[first / width];
-      if (statement.kind == Kind::assign || result.id < 0) {
+      if (statement.kind == Statement::Kind::assign) part.result = pieces_of(result)[first / width];
+      if (statement.kind == Statement::Kind::assign || result.id < 0) {
         written_.push_back(std::move(part));
         continue;
       }
@@ -166,7 +166,7 @@ class Splitter {
     }
     if (parts.empty()) return;
     if (result.lanes == 0) {
-      written_.push_back({.kind = Kind::lanes, .result = result, .arguments = {parts.back()}});
+      written_.push_back({.kind = Statement::Kind::lanes, .result = result, .arguments = {parts.back()}});
     } else {
       pieces_[result.id] = std::move(parts);
     }

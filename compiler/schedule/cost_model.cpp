@@ -56,12 +56,11 @@ CostModel::CostModel(const Machine& machine, const ir::Stage& stage, const Block
       if (!panel.prepared) packing_cycles_ += footprint(panel.value, axes_) / blocking.lanes * cycles;
     }
   }
-  const auto is_packed = [&](Expr node) { return std::ranges::find(packed, node) != packed.end(); };
+  const auto is_packed = [&](Expr node) { return std::ranges::contains(packed, node); };
   const std::vector<Expr> nodes = nodes_of(stage.values(), [&](Expr node) { return !is_packed(node); });
 
   for (const Expr node : nodes | std::views::reverse) {
-    if (!node->is(Kind::reduce) || std::ranges::find(loops_, node->axes, &Loop::axes) != loops_.end())
-      continue;
+    if (!node->is(Kind::reduce) || std::ranges::contains(loops_, node->axes, &Loop::axes)) continue;
     const bool innermost = !node->operands[0]->reduces;
     Loop loop{.trips = loops_[loop_of(node)].trips * volume(node->axes),
               .latency =
@@ -83,11 +82,10 @@ CostModel::CostModel(const Machine& machine, const ir::Stage& stage, const Block
       left_narrow.push_back(node->operands[0]);
   }
   for (const Expr node : nodes) {
-    if (std::ranges::find(left_narrow, node) != left_narrow.end()) continue;
+    if (std::ranges::contains(left_narrow, node)) continue;
     if (is_packed(node)) {
-      group_for(node).memory += std::ranges::find(streamed, node) != streamed.end()
-                                    ? memory_cycles(node)
-                                    : instruction * registers_for(node);
+      group_for(node).memory +=
+          std::ranges::contains(streamed, node) ? memory_cycles(node) : instruction * registers_for(node);
       group_for(node).cache += cache_cycles(node);
       ++group_for(node).instructions;
     } else {

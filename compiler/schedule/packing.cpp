@@ -65,7 +65,7 @@ class Packer {
       return program_.arrays[access->array()].storage == ir::Storage::tile;
     };
     const auto is_shared = [&](const Axis& axis) {
-      return std::ranges::find(tile_.shared, axis.symbol, &Axis::symbol) != tile_.shared.end();
+      return std::ranges::contains(tile_.shared, axis.symbol, &Axis::symbol);
     };
     if (is_scratch(store.place) || is_scratch(store.value) ||
         !std::ranges::all_of(nest.stage.axes, is_shared))
@@ -135,7 +135,7 @@ class Packer {
     bool reused = false;
     for (std::size_t at = 0; at < tile_.shared.size(); ++at) {
       if (tile_.numbers[at].extent == 1) continue;
-      const bool covers = std::ranges::find(axes, tile_.shared[at].symbol, &Axis::symbol) != axes.end();
+      const bool covers = std::ranges::contains(axes, tile_.shared[at].symbol, &Axis::symbol);
       if (covers || value->depends_on(tile_.numbers[at].symbol)) {
         numbers.push_back(tile_.numbers[at]);
       } else {
@@ -150,7 +150,7 @@ class Packer {
     std::vector<std::pair<Expr, Expr>> replaced;
     const std::vector<Expr> nodes = nest.stage.nodes();
     for (const Expr value : nest.panels) {
-      if (std::ranges::find(nodes, value) == nodes.end()) continue;
+      if (!std::ranges::contains(nodes, value)) continue;
       std::vector<Axis> axes = all;
       std::erase_if(
           axes, [&](const Axis& axis) { return !value->depends_on(axis.symbol) && !is_pinned(axis, all); });

@@ -108,7 +108,7 @@ class Analysis {
   }
 
   void decide(const ir::Symbol& axis, bool cut, std::vector<ir::Symbol>& cut_here) {
-    const bool was_cut = std::ranges::find(cutoff_.axes, axis) != cutoff_.axes.end();
+    const bool was_cut = std::ranges::contains(cutoff_.axes, axis);
     any_conflict_ |= cut ? uncut_.contains(axis) : was_cut;
     if (!cut) uncut_.insert(axis);
     if (cut) cut_here.push_back(axis);
@@ -151,7 +151,7 @@ class Analysis {
 bool is_known_per_tile(const Index& limit, const ir::Kernel& kernel, const std::vector<Axis>& axes) {
   return std::ranges::all_of(axes, [&](const Axis& axis) {
     const auto stride = stride_along(limit, axis.symbol);
-    const bool shared = std::ranges::find(kernel.shared, axis.symbol, &Axis::symbol) != kernel.shared.end();
+    const bool shared = std::ranges::contains(kernel.shared, axis.symbol, &Axis::symbol);
     return stride && stride->is_constant() && (shared ? stride->constant() >= 0 : *stride == 0);
   });
 }

@@ -40,7 +40,7 @@ bool rereads_memory(const ir::Target& target, const ir::Kernel& kernel, const st
                     const Nest& nest) {
   const auto reread_bytes = [&](const Nest& each) {
     const ir::Symbol& row = each.blocking.row_axis;
-    if (!each.contracts || std::ranges::find(kernel.shared, row, &Axis::symbol) == kernel.shared.end() ||
+    if (!each.contracts || !std::ranges::contains(kernel.shared, row, &Axis::symbol) ||
         private_axes(kernel, each.stage).empty())
       return 0.0;
     ir::Stage point = each.stage;

@@ -46,8 +46,7 @@ void number_tiles(Tile& tile, const ir::Kernel& kernel, const Tiling& tiling) {
 
 void shorten(Nest& nest, const std::vector<ir::Symbol>& axes, const Index& rounded, const Index& exact) {
   const auto shorten_all = [&](std::vector<Axis>& list, const Index& extent) {
-    for (Axis& axis : list)
-      axis.extent = std::ranges::find(axes, axis.symbol) != axes.end() ? extent : axis.extent;
+    for (Axis& axis : list) axis.extent = std::ranges::contains(axes, axis.symbol) ? extent : axis.extent;
   };
   shorten_all(nest.stage.axes, rounded);
   ir::Rewriter rewriter([&](Expr node, ir::Rewriter& inner) -> Expr {

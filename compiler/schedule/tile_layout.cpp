@@ -66,9 +66,8 @@ std::vector<Expr> panels_in_layout(const Machine& machine, const ir::Kernel& ker
   const std::vector<Panel> panels =
       find_panels(machine, stage, nest.blocking.vector_axis, nest.blocking.lanes);
   std::vector<Expr> values = nest.stage.nodes();
-  std::erase_if(values, [&](Expr node) {
-    return std::ranges::find(panels, rewriter(node), &Panel::value) == panels.end();
-  });
+  std::erase_if(values,
+                [&](Expr node) { return !std::ranges::contains(panels, rewriter(node), &Panel::value); });
   return values;
 }
 

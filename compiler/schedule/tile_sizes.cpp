@@ -94,7 +94,7 @@ class Tiler {
   void study(const Nest& nest) {
     const Blocking& blocking = nest.blocking;
     const std::vector<Axis> axes = all_axes(nest.stage);
-    all_axes_.insert(all_axes_.end(), axes.begin(), axes.end());
+    all_axes_.append_range(axes);
     ir::Stage point = nest.stage;
     point.axes = private_axes(kernel_, nest.stage);
     work_per_point_ = work_per_point_ + work_of(point);
@@ -142,7 +142,7 @@ class Tiler {
     if (!blocking.vector_axis) return;
 
     const auto is_packed_constant = [&](Expr access) {
-      return std::ranges::find(nest.prepared, access->array()) != nest.prepared.end();
+      return std::ranges::contains(nest.prepared, access->array());
     };
     for (const Expr access : nest.stage.accesses()) {
       const std::int64_t block = std::min<std::int64_t>(row_bytes / size_of(access->dtype), 128);

@@ -11,5 +11,6 @@ target_link_libraries(tenweld-llm PRIVATE tenweld::tenweld CLI11::CLI11 ICU::uc 
 # It runs once, and takes three times as long to compile when optimised.
 set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 tenweld_use_precompiled(tenweld-llm standard)
+tenweld_unity(tenweld-llm)
 set_target_properties(tenweld-llm PROPERTIES INSTALL_RPATH $ORIGIN/../${CMAKE_INSTALL_LIBDIR})
 install(TARGETS tenweld-llm)

@@ -45,7 +45,7 @@ class Writer {
     for (std::int64_t written = 1;; ++written, ++steps_.tokens) {
       const Token token = generation_.sampler.choose(logits);
       unread.clear();
-      if (std::ranges::count(stops_, token) != 0) break;
+      if (std::ranges::contains(stops_, token)) break;
       unread.push_back(token);
       ++written_;
       show(stream.push(text_of(token, starts_text && written == 1)));

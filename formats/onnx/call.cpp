@@ -4,6 +4,7 @@
 #include <tenweld/print.h>
 
 #include <algorithm>
+#include <climits>
 #include <utility>
 
 #include "formats/contents.h"
@@ -138,7 +139,7 @@ int Call::axis(std::int64_t given, int rank) {
 std::vector<int> Call::axes(const Integers& given, int rank) {
   std::vector<int> result;
   for (const std::int64_t each : given) {
-    if (std::ranges::count(result, axis(each, rank)) != 0) fail<ShapeError>("axis {} is named twice", each);
+    if (std::ranges::contains(result, axis(each, rank))) fail<ShapeError>("axis {} is named twice", each);
     result.push_back(axis(each, rank));
   }
   return result;

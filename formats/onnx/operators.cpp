@@ -31,7 +31,7 @@ std::int64_t version_of(const std::string& domain, const Function& function, con
 bool understands(const Operator& op, const std::string& attribute) {
   // Before opset 6, this was a hint about memory.
   return attribute == "consumed_inputs" ||
-         fmt::format(" {} ", op.attributes).find(fmt::format(" {} ", attribute)) != std::string::npos;
+         fmt::format(" {} ", op.attributes).contains(fmt::format(" {} ", attribute));
 }
 
 // Only the functions that are called count.

@@ -36,7 +36,7 @@ class Fields {
       const std::uint32_t tag = stream.ReadTag();
       const int field = Wire::GetTagFieldNumber(tag);
       if (Wire::GetTagWireType(tag) == Wire::WIRETYPE_LENGTH_DELIMITED &&
-          std::ranges::count(kept_apart, field) != 0) {
+          std::ranges::contains(kept_apart, field)) {
         int length = 0;
         require(stream.ReadVarintSizeAsInt(&length) && stream.Skip(length));
         apart_[field].push_back(bytes.substr(stream.CurrentPosition() - length, length));

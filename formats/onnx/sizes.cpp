@@ -68,7 +68,7 @@ const std::map<std::string_view, Rule>& rules() {
 }
 
 bool is_among(const Call& op, std::initializer_list<std::string_view> names) {
-  return std::ranges::count(names, op.name()) != 0;
+  return std::ranges::contains(names, op.name());
 }
 
 bool are_known(const Call& op, int count) {
@@ -154,7 +154,7 @@ void follow_moves(const Call& op, Results& results,
     Integers numbers(sizes.size());
     std::iota(numbers.begin(), numbers.end(), std::ssize(pool));
     positions[input] = tensor(numbers, op[input].shape());
-    pool.insert(pool.end(), sizes.begin(), sizes.end());
+    pool.append_range(sizes);
   }
   if (std::ranges::all_of(pool, &Dim::is_constant)) return;
   const Results sources = apply(inputs);

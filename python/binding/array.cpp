@@ -153,7 +153,7 @@ std::string represent(const Array& self) {
   const std::string_view name = self.is_variable() ? "Variable(" : "Array(";
   const Tensor x = self.value();
   const std::string values = values_text(x, name.size());
-  const bool shows_shape = x.is_traced() || x.size() == 0 || values.find("...") != std::string::npos;
+  const bool shows_shape = x.is_traced() || x.size() == 0 || values.contains("...");
   return fmt::format("{}{}, {}dtype={})", name, values,
                      shows_shape ? fmt::format("shape={}, ", nb::repr(dump(x.shape())).c_str()) : "",
                      python_name(x.dtype()));

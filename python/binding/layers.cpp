@@ -31,7 +31,7 @@ class Gathered : public Module {
 
  private:
   void take(const std::string& name, nb::handle value) {
-    if (std::ranges::count(holders_, value.ptr()) != 0) return;
+    if (std::ranges::contains(holders_, value.ptr())) return;
     holders_.push_back(value.ptr());
     if (const Array* array = as_array(value); array != nullptr && array->is_variable()) {
       add({name, array->variable(), {}, is_float(array->dtype()) && !nb::isinstance<BufferArray>(value)});

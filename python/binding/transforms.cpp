@@ -63,12 +63,12 @@ class Call {
     const std::size_t count = PyTuple_GET_SIZE(args.ptr());
     call->signature_.words.push_back(static_cast<std::int64_t>(count));
     for (std::size_t at = 0; at < count; ++at) {
-      call->add(PyTuple_GET_ITEM(args.ptr(), at), std::ranges::count(statics.positions, at) != 0);
+      call->add(PyTuple_GET_ITEM(args.ptr(), at), std::ranges::contains(statics.positions, at));
     }
     if (!kwargs.is_valid()) return call;
     for (const auto& [name, value] : nb::borrow<nb::dict>(kwargs)) {
       call->signature_.tree.add_constant(name);
-      call->add(value, std::ranges::count(statics.names, nb::cast<std::string_view>(name)) != 0);
+      call->add(value, std::ranges::contains(statics.names, nb::cast<std::string_view>(name)));
     }
     return call;
   }

@@ -192,6 +192,7 @@ def test_the_example_runs_on_libc_alone(tmp_path):
     source = ROOT / "examples/export/classify.c"
     run(
         "gcc",
+        "-std=c23",
         "-O2",
         *WARNINGS,
         "-I.",
@@ -200,7 +201,7 @@ def test_the_example_runs_on_libc_alone(tmp_path):
         "-lm",
         "-pthread",
         cwd=tmp_path,
-        env={"PATH": "/usr/bin"},
+        env={"PATH": os.environ["PATH"]},
     )
     needed = re.findall(r"NEEDED\s+(\S+)", run("objdump", "-p", tmp_path / "a.out"))
     assert "libc.so.6" in needed and set(needed) <= {"libc.so.6", "libm.so.6"}

@@ -65,7 +65,7 @@ def assert_close(results, expected):
 
 
 @pytest.mark.parametrize(
-    ("target", "compiler"), [("native", "gcc"), ("native", CLANG), ("x86-64", CLANG), ("x86-64-v3", "gcc")]
+    ("target", "compiler"), [("native", "gcc"), ("native", CLANG), ("x86-64", CLANG), ("x86-64-v3", "gcc-12")]
 )
 def test_bits_are_the_jits(tmp_path, expected, target, compiler):
     jitted = tw.jit(on_tenweld, target=target, parallel_min=256)

@@ -1,5 +1,5 @@
 # A project that knows Tenweld only as an installed package.
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(outside LANGUAGES CXX)
 
 find_package(tenweld 0.1 REQUIRED)

@@ -18,7 +18,7 @@ Shape region(std::int64_t rank, std::int64_t axis, const Index& start, std::int6
 }  // namespace
 
 Shape joined(Shape front, const Shape& back) {
-  front.insert(front.end(), back.begin(), back.end());
+  front.append_range(back);
   return front;
 }
 
@@ -150,7 +150,7 @@ NodeId Builder::concat(const std::vector<NodeId>& parts, std::int64_t axis) {
 NodeId Builder::reduce(Combiner combiner, NodeId x, const Axes& axes) {
   Shape result;
   for (std::int64_t axis = 0; axis < rank(x); ++axis) {
-    if (std::ranges::count(axes, axis) == 0) result.push_back(shape(x)[axis]);
+    if (!std::ranges::contains(axes, axis)) result.push_back(shape(x)[axis]);
   }
   return derive(Op::reduce, {x}, result, {axes.begin(), axes.end()}, combiner);
 }

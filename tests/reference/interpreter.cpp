@@ -62,7 +62,7 @@ template <typename Visit>
 void for_each_row(const Array& array, const Sizes& axes, const Visit& visit) {
   Sizes kept;
   for (std::int64_t axis = 0; axis < std::ssize(array.shape); ++axis) {
-    if (std::ranges::count(axes, axis) == 0) kept.push_back(axis);
+    if (!std::ranges::contains(axes, axis)) kept.push_back(axis);
   }
   const Sizes within = offsets_along(array.shape, axes);
   std::vector<Element> row(within.size());

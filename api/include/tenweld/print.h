@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <tenweld/variable.h>
 
+#include <algorithm>
+#include <format>
 #include <iosfwd>
 
 namespace tenweld {
@@ -22,14 +24,12 @@ std::ostream& operator<<(std::ostream& stream, const Dim& dim);
 std::ostream& operator<<(std::ostream& stream, DType dtype);
 
 namespace detail {
+// Serves fmt and the standard library.
 struct Formatter {
-  static constexpr auto parse(fmt::format_parse_context& context) { return context.begin(); }
-  template <typename T>
-  auto format(const T& value, fmt::format_context& context) const {
-    // Not fmt::format_to: with fmt/core.h alone it is a symbol that Clang and GCC mangle differently.
-    auto out = context.out();
-    for (const char letter : tenweld::to_string(value)) *out++ = letter;
-    return out;
+  static constexpr auto parse(auto& context) { return context.begin(); }
+  auto format(const auto& value, auto& context) const {
+    const std::string text = tenweld::to_string(value);
+    return std::copy(text.begin(), text.end(), context.out());
   }
 };
 }  // namespace detail
@@ -46,3 +46,12 @@ template <>
 struct fmt::formatter<tenweld::Shape> : tenweld::detail::Formatter {};
 template <>
 struct fmt::formatter<tenweld::DType> : tenweld::detail::Formatter {};
+
+template <>
+struct std::formatter<tenweld::Tensor> : tenweld::detail::Formatter {};
+template <>
+struct std::formatter<tenweld::Variable> : tenweld::detail::Formatter {};
+template <>
+struct std::formatter<tenweld::Dim> : tenweld::detail::Formatter {};
+template <>
+struct std::formatter<tenweld::DType> : tenweld::detail::Formatter {};

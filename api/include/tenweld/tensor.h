@@ -64,6 +64,11 @@ class Tensor {
   // NumPy's indexing; see indexing.h.
   Tensor operator[](const Subscript& subscript) const;
   template <typename... Items>
+    requires(sizeof...(Items) > 1)
+  Tensor operator[](const Items&... subscripts) const {
+    return (*this)(subscripts...);
+  }
+  template <typename... Items>
   Tensor operator()(const Items&... subscripts) const;
 
   // These evaluate, and throw TypeError on a traced Tensor. Values convert as by astype.

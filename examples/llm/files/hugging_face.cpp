@@ -177,7 +177,7 @@ std::set<std::string> weight_files(const Path& folder) {
     std::set<std::string> files;
     for (const Json& item : json.at("weight_map")) {
       const auto name = item.get<std::string>();
-      if (name.find('/') != std::string::npos) refuse("the shard \"{}\" is not in the model's folder", name);
+      if (name.contains('/')) refuse("the shard \"{}\" is not in the model's folder", name);
       files.insert(name);
     }
     return files;

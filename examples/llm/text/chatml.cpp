@@ -12,7 +12,7 @@ constexpr std::string_view end_mark = "<|im_end|>";
 Token token_for(const Tokenizer& tokenizer, std::string_view mark) {
   const std::string& chat_template = tokenizer.vocabulary().chat_template;
   const std::optional<Token> token = tokenizer.find_added(mark);
-  if (token && (chat_template.empty() || chat_template.find(mark) != std::string::npos)) return *token;
+  if (token && (chat_template.empty() || chat_template.contains(mark))) return *token;
   throw tenweld::ValueError(fmt::format("--chat needs a model that uses ChatML; this one's {} has no {}",
                                         token ? "chat template" : "vocabulary", mark));
 }
@@ -38,8 +38,7 @@ ChatMl::ChatMl(const Tokenizer& tokenizer)
 std::vector<Token> ChatMl::opening(const std::optional<std::string>& system) const {
   const std::string& chat_template = tokenizer_.vocabulary().chat_template;
   std::vector<Token> tokens;
-  if (chat_template.empty() || chat_template.find("bos_token") != std::string::npos)
-    tokens = tokenizer_.encode_prompt("");
+  if (chat_template.empty() || chat_template.contains("bos_token")) tokens = tokenizer_.encode_prompt("");
   const std::string message = system.value_or(usual_system_message(chat_template));
   if (message.empty()) return tokens;
   start_message("system", message, tokens);

@@ -34,7 +34,7 @@ inline Shape sizes_between(const Tensor& x, int first, int last) {
 inline Shape sizes_from(const Tensor& x, int first) { return sizes_between(x, first, x.ndim()); }
 
 inline Shape joined(Shape first, const Shape& second) {
-  first.insert(first.end(), second.begin(), second.end());
+  first.append_range(second);
   return first;
 }
 

@@ -105,7 +105,7 @@ Subscripts tuple_subscripts(const Tensor& indices, int batch_axes) {
   const std::vector<Tensor> components = unstack(indices, -1);
   Subscripts subscripts;
   for (int axis = 0; axis < batch_axes; ++axis) subscripts.emplace_back(positions(components.front(), axis));
-  subscripts.insert(subscripts.end(), components.begin(), components.end());
+  subscripts.append_range(components);
   return subscripts;
 }
 

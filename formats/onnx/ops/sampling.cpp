@@ -220,13 +220,14 @@ Results grid_sample(Op op) {
   const double margin = op.flag("align_corners") ? 0 : 0.5;
   std::vector<std::vector<Tap>> taps;
   for (int axis = 0; axis < rank; ++axis) {
-    const Dim& extent = op[0].shape(2 + axis);
+    const Dim extent = op[0].shape(2 + axis);
     const Tensor width = full({}, extent - 1, grid.dtype()) + 2 * margin;
     const Tensor place = (grid(ellipsis, rank - 1 - axis) + 1) / 2 * width - margin;
-    taps.push_back(
-        mode == "nearest"
-            ? std::vector<Tap>{{round(place), ones_like(place)}}
-            : taps_around(op, place, mode.ends_with("cubic") ? std::optional(-0.75) : std::nullopt));
+    if (mode == "nearest") {
+      taps.push_back({{round(place), ones_like(place)}});
+    } else {
+      taps.push_back(taps_around(op, place, mode.ends_with("cubic") ? std::optional(-0.75) : std::nullopt));
+    }
     for (auto& [position, weight] : taps.back()) {
       if (padding == "zeros") weight = where(is_inside(position, extent), weight, 0);
       if (padding == "reflection") position = width - abs((position + margin) % (2 * width) - width) - margin;

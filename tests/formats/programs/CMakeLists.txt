@@ -1,7 +1,7 @@
 add_executable(copy_tensors copy_tensors.cpp)
 target_link_libraries(copy_tensors PRIVATE tenweld)
 
-# Built only on request, each with its own instrumented copy of the readers.
+# Built only by scripts/fuzz, each with its own instrumented copy of the readers.
 function(tenweld_fuzzer name)
   list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/formats/ OUTPUT_VARIABLE patterns)
   file(GLOB readers ${patterns})
@@ -11,6 +11,7 @@ function(tenweld_fuzzer name)
   target_compile_options(${name} PRIVATE ${instrumentation} -O1)
   target_link_options(${name} PRIVATE ${instrumentation})
   target_link_libraries(${name} PRIVATE tenweld)
+  tenweld_unity(${name})
 endfunction()
 
 tenweld_fuzzer(fuzz_formats contents.cpp gguf.cpp npy.cpp safetensors.cpp)

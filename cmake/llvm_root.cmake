@@ -1,9 +1,0 @@
-find_path(TENWELD_LLVM_ROOT include/clang/CodeGen/CodeGenAction.h PATHS /usr/lib/llvm-22 /usr/lib/llvm-19
-          NO_DEFAULT_PATH DOC "Where Clang's and LLVM's headers and shared libraries are installed")
-if(NOT TENWELD_LLVM_ROOT)
-  message(FATAL_ERROR
-    "Tenweld needs the Clang and LLVM libraries, version 22 or 19. On Debian or Ubuntu:\n"
-    "  apt-get install clang-22 lld-22 libclang-cpp22-dev libclang-22-dev llvm-22-dev libfmt-dev libxxhash-dev \\\n"
-    "    nlohmann-json3-dev zlib1g-dev libonnx-dev libprotobuf-dev python3-dev\n"
-    "If they are installed elsewhere than /usr/lib/llvm-N, set the CMake variable TENWELD_LLVM_ROOT.")
-endif()
