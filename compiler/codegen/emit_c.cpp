@@ -274,7 +274,9 @@ class Emitter {
       case Statement::Kind::comment: return line("// {}", statement.text);
       default:
         if (result.id < 0) return line("{};", right_side(statement, arguments));
-        return line("const {} {} = {};", type(result), name(result), right_side(statement, arguments));
+        // Both add to the prelude, whose order must not depend on how C++ orders arguments.
+        const std::string declared = type(result);
+        return line("const {} {} = {};", declared, name(result), right_side(statement, arguments));
     }
   }
 

@@ -73,7 +73,8 @@ TEST_F(Passes, DeadStoreRemovesWhatNobodyReads) {
 }
 
 TEST_F(Passes, LayoutPacksAConstantOnce) {
-  const NodeId result = matmul(floats({48, 96}), transpose(constant(DType::f32, {128, 96})));
+  const NodeId rows = floats({48, 96});
+  const NodeId result = matmul(rows, transpose(constant(DType::f32, {128, 96})));
   EXPECT_EQ(checked({result}).loads_from_input[1], 0);
   EXPECT_GE(checked({result}, {"layout"}).loads_from_input[1], 128 * 96);
 }
@@ -93,7 +94,8 @@ TEST_F(Passes, PlanMemoryReusesTheArena) {
 
 TEST_F(Passes, PlanMemoryWritesOneRowOfAVariableInPlace) {
   const Index position = symbol({7, 0, 499});
-  const NodeId cache = update(floats({500, 64}), 0, position, floats({1, 64}));
+  const NodeId old = floats({500, 64});
+  const NodeId cache = update(old, 0, position, floats({1, 64}));
   program.graph.inputs[0].donated_to = 0;
   PlanShape shape = checked({cache});
   EXPECT_EQ(shape.stores_to_output[0] + shape.other_stores, 64);

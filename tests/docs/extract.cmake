@@ -1,6 +1,6 @@
 # cmake -D PAGES=... -D OUTPUT=... -P extract.cmake
 # Makes a test of each ```cpp block in the pages. The ```text block right after it is what it must print.
-set(tests "#include <gtest/gtest.h>\n#include <tenweld/tenweld.h>\n\nnamespace tw = tenweld;\n")
+set(tests "#include <gtest/gtest.h>\n#include <tenweld/tenweld.h>\n#include <print>\n\nnamespace tw = tenweld;\n")
 foreach(page ${PAGES})
   cmake_path(GET page STEM topic)
   file(READ ${page} rest)
