@@ -110,7 +110,7 @@ class CommandLine {
                         const std::function<void(const std::string&)>& take) {
     const auto take_all = [=](const std::vector<std::string>& pairs) {
       for (const std::string& pair : pairs) {
-        if (pair.find('=') == std::string::npos)
+        if (!pair.contains('='))
           throw CLI::ValidationError(option, fmt::format("got {}; it takes {}", pair, form));
         take(pair);
       }

@@ -103,7 +103,8 @@ void train(int epochs, const std::string& folder) {
       const double left =
           1 - static_cast<double>((epoch - 1) * steps + done) / static_cast<double>(epochs * steps);
       total += step(tw::borrow(&order[done * batch_size], {batch_size}), 2e-3 * left).item<double>();
-      if (++done == steps || (done % 16 == 0 && isatty(STDOUT_FILENO) != 0))
+      ++done;
+      if (done == steps || (done % 16 == 0 && isatty(STDOUT_FILENO) != 0))
         show_progress(epoch, done, steps, total / static_cast<double>(done));
     }
     double right = 0;

@@ -35,7 +35,7 @@ std::strong_ordering compare_atoms(const Atom& a, const Atom& b) {
   if (a == b) return std::strong_ordering::equal;
   if (a->kind != b->kind) return a->kind <=> b->kind;
   if (a->kind == AtomNode::Kind::symbol) return a->id <=> b->id;
-  if (const auto order = compare(a->left, b->left); order != 0) return order;
+  if (const auto order = compare(a->left, b->left); std::is_neq(order)) return order;
   return compare(a->right, b->right);
 }
 
@@ -63,14 +63,15 @@ Index::Index(const Atom& atom) : Index(0, std::vector<Term>{{1, {atom}}}) {}
 
 Index::Index(std::int64_t constant, std::vector<Term> terms) : constant_(constant) {
   for (Term& term : terms) {
-    std::ranges::sort(term.factors, [](const Atom& a, const Atom& b) { return compare_atoms(a, b) < 0; });
+    std::ranges::sort(term.factors,
+                      [](const Atom& a, const Atom& b) { return std::is_lt(compare_atoms(a, b)); });
   }
-  std::ranges::sort(terms, [](const Term& a, const Term& b) { return compare_factors(a, b) < 0; });
+  std::ranges::sort(terms, [](const Term& a, const Term& b) { return std::is_lt(compare_factors(a, b)); });
   Polynomial result;
   for (Term& term : terms) {
     if (term.factors.empty()) {
       constant_ = checked_add(constant_, term.coefficient);
-    } else if (!result.terms.empty() && compare_factors(result.terms.back(), term) == 0) {
+    } else if (!result.terms.empty() && std::is_eq(compare_factors(result.terms.back(), term))) {
       result.terms.back().coefficient = checked_add(result.terms.back().coefficient, term.coefficient);
     } else {
       result.terms.push_back(std::move(term));
@@ -116,7 +117,7 @@ std::strong_ordering compare(const Index& a, const Index& b) {
           const auto by_factors = compare_factors(x, y);
           return by_factors != 0 ? by_factors : x.coefficient <=> y.coefficient;
         });
-    if (order != 0) return order;
+    if (std::is_neq(order)) return order;
   }
   return a.constant_ <=> b.constant_;
 }

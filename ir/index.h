@@ -50,7 +50,7 @@ class Index {
 
   // Structural. Use provably_less_equal to compare values.
   friend bool operator==(const Index& a, const Index& b) {
-    return a.constant_ == b.constant_ && (a.polynomial_ == b.polynomial_ || compare(a, b) == 0);
+    return a.constant_ == b.constant_ && (a.polynomial_ == b.polynomial_ || std::is_eq(compare(a, b)));
   }
   friend std::strong_ordering compare(const Index& a, const Index& b);
 

@@ -219,7 +219,7 @@ Index extremum(AtomKind kind, const Index& a, const Index& b) {
   if (a.is_constant() && b.is_constant()) return apply(kind, a.constant(), b.constant());
   if (provably_less_equal(a, b)) return kind == AtomKind::min ? a : b;
   if (provably_less_equal(b, a)) return kind == AtomKind::min ? b : a;
-  return compare(a, b) < 0 ? make_atom(kind, a, b) : make_atom(kind, b, a);
+  return std::is_lt(compare(a, b)) ? make_atom(kind, a, b) : make_atom(kind, b, a);
 }
 
 }  // namespace

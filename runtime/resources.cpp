@@ -33,8 +33,7 @@ std::vector<std::string> cgroup_folders(const std::string& root, const std::stri
                                           std::getline(groups, controllers, ':') &&
                                           std::getline(groups, path);) {
     const bool unified = controllers.empty();
-    if (!unified &&
-        fmt::format(",{},", controllers).find(fmt::format(",{},", controller)) == std::string::npos) {
+    if (!unified && !fmt::format(",{},", controllers).contains(fmt::format(",{},", controller))) {
       continue;
     }
     const std::string mount = fmt::format("{}/sys/fs/cgroup/{}", root, unified ? "" : controller);

@@ -124,10 +124,21 @@ def ort(workload: Workload, data: list[Data]) -> Iterator[Call]:
     yield lambda: session.run(None, feed)
 
 
+def tinygrad(workload: Workload, data: list[Data]) -> Iterator[Call]:
+    from tinygrad import Tensor, TinyJit
+
+    xp, tensors = namespaces.for_tinygrad(), [Tensor(each).realize() for each in data]
+    compiled = TinyJit(lambda *given: workload.function(xp, *given).realize())
+    for _ in range(2):  # it records its kernels at the second call
+        compiled(*tensors)
+    yield lambda: compiled(*tensors).numpy()
+
+
 CONTENDERS: dict[str, Contender] = {
     "tenweld": tenweld,
     "eager": eager,
     "inductor": inductor,
     "jax": jax,
     "ort": ort,
+    "tinygrad": tinygrad,
 }

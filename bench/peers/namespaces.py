@@ -119,6 +119,18 @@ def for_jax() -> Namespace:
     )
 
 
+def for_tinygrad() -> Namespace:
+    """Only what the suite of kernels needs."""
+    from tinygrad import Tensor
+
+    return Extended(
+        module=Tensor,
+        embedding=lambda table, ids: table[ids],
+        rms_norm=lambda x, gain: x * ((x * x).mean(-1, keepdim=True) + 1e-6).rsqrt() * gain,
+        attention=lambda q, k, v, causal=False: q.scaled_dot_product_attention(k, v, is_causal=causal),
+    )
+
+
 def spelled_out(xp: Namespace) -> dict[str, Any]:
     """What NumPy and JAX spell in the same way."""
 

@@ -11,13 +11,12 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from contenders import CONTENDERS
 from measure import find_workloads
 from workload import Workload
 
 HERE = Path(__file__).resolve().parent
 BUILD = HERE.parent.parent / "build"
-PEERS = [name for name in CONTENDERS if name != "tenweld"]
+PEERS = ["eager", "inductor", "jax", "ort"]
 # The rows where the peers are furthest from the machine; the mean is also given without them.
 FAR_AHEAD = {"randn", "n_body", "k_means"}
 
@@ -44,12 +43,12 @@ def run_contender(contender: str, cache: str, arguments: list[str]) -> list[dict
     return [json.loads(line) for line in done.stdout.splitlines() if line.startswith("{")]
 
 
-def collect(arguments: list[str], rounds: int) -> dict[str, Figures]:
+def collect(contenders: list[str], arguments: list[str], rounds: int) -> dict[str, Figures]:
     """Takes each contender's best round. Only the first round checks results, and has cold caches."""
     results: dict[str, Figures] = defaultdict(dict)
     with tempfile.TemporaryDirectory() as cache:
         for turn in range(rounds):
-            for contender in CONTENDERS:
+            for contender in contenders:
                 print(f"round {turn + 1}: {contender}", file=sys.stderr)
                 for row in run_contender(contender, cache, arguments + ["--unchecked"] * (turn > 0)):
                     kept = results[row["workload"]].setdefault(contender, row)
@@ -72,9 +71,10 @@ def short(value: float | None, unit: float) -> str:
 
 
 def print_table(workloads: list[Workload], results: dict[str, Figures], fma_flops: float) -> None:
+    contenders = list(results[workloads[0].name])
     titles = [
         "Workload",
-        *CONTENDERS,
+        *contenders,
         "Ratio",
         "Target",
         "FMA limit",
@@ -89,7 +89,7 @@ def print_table(workloads: list[Workload], results: dict[str, Figures], fma_flop
         ours = figures["tenweld"]
         cells = [
             workload.name,
-            *(short(figures[name].get("seconds"), 1e-6) for name in CONTENDERS),
+            *(short(figures[name].get("seconds"), 1e-6) for name in contenders),
             f"{ratio(figures):.2f}",
             short(workload.target, 1),
         ]
@@ -144,9 +144,13 @@ def main() -> None:
     parser.add_argument("--seconds", default="0.3", help="how long to time each, in each round")
     parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--chart", type=Path, help="an SVG file to draw the ratios in")
+    parser.add_argument("--tinygrad", action="store_true", help="time it too, for reference; kernels only")
     options = parser.parse_args()
 
-    results = collect([options.suite, "--only", options.only, "--seconds", options.seconds], options.rounds)
+    contenders = ["tenweld", *PEERS] + ["tinygrad"] * options.tinygrad
+    results = collect(
+        contenders, [options.suite, "--only", options.only, "--seconds", options.seconds], options.rounds
+    )
     if failed := [name for name, figures in results.items() if "error" in figures["tenweld"]]:
         raise SystemExit(f"Tenweld failed on {', '.join(failed)}")
     limits = json.loads(subprocess.check_output(BUILD / "bin" / "limits"))

@@ -105,7 +105,7 @@ class Expander {
     if (found->kind == Template::Kind::text) return substitute(*found, text, scope, std::move(inner));
     // Only a reference that says so asks for a cast's result or a stride.
     if (name != "self" && !scope.function.empty()) {
-      if (modifiers.find("to ") == std::string_view::npos) inner.result.reset();
+      if (!modifiers.contains("to ")) inner.result.reset();
       inner.stride.reset();
     }
     return define(*found, {inner.type, inner.result, inner.stride, found->name});

@@ -62,7 +62,7 @@ class Fields {
 };
 
 // Names reach terminals, Python and JSON, all of which take UTF-8.
-const std::string& text(const std::string& bytes) {
+std::string text(const std::string& bytes) {
   if (!google::protobuf::internal::IsStructurallyValidUTF8(bytes))
     fail("the text {} is not UTF-8", shown(bytes));
   return bytes;

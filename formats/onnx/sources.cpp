@@ -53,8 +53,7 @@ Bytes Sources::external(const std::string& location) {
   if (model_path_.empty())
     fail("its data is in the file {}; load the model by its path", formats::shown(location));
   const fs::path relative = fs::path(location).lexically_normal();
-  if (!location.empty() && location.find('\0') == std::string::npos && relative.is_relative() &&
-      *relative.begin() != "..") {
+  if (!location.empty() && !location.contains('\0') && relative.is_relative() && *relative.begin() != "..") {
     const fs::path folder = resolved(fs::absolute(model_path_).parent_path());
     const fs::path path = resolved(folder / relative);
     // In a download cache, the model and its data are both links into one other folder.

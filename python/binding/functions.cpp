@@ -214,8 +214,7 @@ void bind_shape_methods(nb::class_<Array>& array) {
     return unlocked([&, shape = unpack<Shape>(sizes)] { return reshape(x, shape); });
   });
   array.def("transpose", [](const Tensor& x, const nb::args& order) {
-    return unlocked(
-        [&, axes = order.size() == 0 ? Axes() : unpack<Axes>(order)] { return transpose(x, axes); });
+    return unlocked([&, axes = order.empty() ? Axes() : unpack<Axes>(order)] { return transpose(x, axes); });
   });
   def(array, "flatten", [](const Tensor& x) { return reshape(x, {-1}); });
 }
@@ -406,7 +405,7 @@ void bind_dtype_functions(nb::module_& m) {
   m.def("_finfo", finfo).def("_iinfo", iinfo).def("_dtype_in", dtype_in);
   m.def("can_cast", [](nb::handle from, DType to) { return can_cast(dtype_in(from), to); });
   m.def("result_type", [](const nb::args& items) {
-    if (items.size() == 0) throw ValueError("result_type: at least one array or dtype is needed");
+    if (items.empty()) throw ValueError("result_type: at least one array or dtype is needed");
     Tensors operands;
     for (const nb::handle item : items) {
       const bool is_operand = as_array(item) != nullptr || to_scalar(item);

@@ -57,7 +57,7 @@ struct Access {
   DType offset_dtype = DType::i64;
   bool is_masked = true;
 
-  [[nodiscard]] bool stores() const { return call.find("(to") != std::string::npos; }
+  [[nodiscard]] bool stores() const { return call.contains("(to"); }
 };
 
 const std::vector<Access> accesses{

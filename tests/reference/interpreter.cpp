@@ -18,7 +18,10 @@ void for_each_position(const Sizes& shape, const Visit& visit) {
   Sizes position(shape.size());
   for (std::int64_t left = element_count(shape); left > 0; --left) {
     visit(position);
-    for (std::size_t axis = shape.size(); axis-- > 0 && ++position[axis] == shape[axis];) position[axis] = 0;
+    for (std::size_t axis = shape.size(); axis-- > 0;) {
+      if (++position[axis] < shape[axis]) break;
+      position[axis] = 0;
+    }
   }
 }
 

@@ -119,7 +119,7 @@ Results max_pooling(Op op) {
   const Shape counts = sizes_from(largest, leading_axes);
   const Tensor places = windows.of(numbers, counts, -1);
   const Tensor values = windows.of(x, counts, 0);
-  const Tensor wins = places >= 0 && (values == expand_dims(largest, -1) || values != values);
+  const Tensor wins = places >= 0 && (values == expand_dims(largest, -1) || isnan(values));
   return {largest, squeeze(take_along_axis(places, argmax(wins, -1, true)), -1)};
 }
 
