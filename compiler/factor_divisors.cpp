@@ -30,8 +30,15 @@ void factor_divisors(ir::Program& program) {
     const ir::Stage* producer = producers[weights->array()];
     if (producer == nullptr || program.arrays[weights->array()].storage != ir::Storage::temporary) continue;
     const Expr quotient = value_at(*producer, weights);
+    const auto is_reciprocal = [&](Expr factor) {
+      const ir::Stage* source = factor->is(Kind::load) ? producers[factor->array()] : nullptr;
+      return source != nullptr && source->stores[0].value->is(Op::divide) &&
+             source->stores[0].value->operands[0]->is(Kind::literal);
+    };
+    const bool divides =
+        quotient->is(Op::divide) || (quotient->is(Op::multiply) && is_reciprocal(quotient->operands[1]));
     // With more outputs than quotients, it would be more divisions.
-    if (!quotient->is(Op::divide) || volume(stage.axes) >= volume(producer->axes)) continue;
+    if (!divides || volume(stage.axes) >= volume(producer->axes)) continue;
     const Expr divisor = quotient->operands[1];
     if (std::ranges::any_of(sum->axes,
                             [&](const ir::Axis& axis) { return divisor->depends_on(axis.symbol); }))
@@ -40,8 +47,8 @@ void factor_divisors(ir::Program& program) {
     const Expr total =
         reduce(sum->combiner, sum->axes, {apply(Op::multiply, {quotient->operands[0], factors[1]})});
     const Expr has_terms = program.pool->condition(product(extents_of(sum->axes)) - 1);
-    stage.stores[0].value = apply(
-        Op::select, {has_terms, apply(Op::divide, {total, divisor}), program.pool->literal({sum->dtype, 0})});
+    stage.stores[0].value = apply(Op::select, {has_terms, apply(quotient->op, {total, divisor}),
+                                               program.pool->literal({sum->dtype, 0})});
     merge_op_names(stage.ops, producer->ops);
     unneeded[weights->array()] = true;
   }

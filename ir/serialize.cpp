@@ -65,9 +65,9 @@ void fields(auto& io, const Input& input) {
 
 void fields(auto& io, const Target& target) {
   const auto& [name, instructions, vector_bytes, vector_registers, has_fma, has_bf16_dot, has_int8_dot,
-               l1_bytes, l2_bytes, has_fast_gather] = target;
+               l1_bytes, l2_bytes, has_fast_gather, has_slow_divider] = target;
   io(name, instructions, vector_bytes, vector_registers, has_fma, has_bf16_dot, has_int8_dot, l1_bytes,
-     l2_bytes, has_fast_gather);
+     l2_bytes, has_fast_gather, has_slow_divider);
 }
 
 class Writer {

@@ -20,7 +20,8 @@ struct Target {
   // A core's data caches. They size tiles.
   std::int64_t l1_bytes = 32 << 10;
   std::int64_t l2_bytes = 512 << 10;
-  bool has_fast_gather = false;  // the instruction beats a load for each lane
+  bool has_fast_gather = false;   // the instruction beats a load for each lane
+  bool has_slow_divider = false;  // a division takes longer than seven other instructions
 
   bool operator==(const Target&) const = default;
 };

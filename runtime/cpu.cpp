@@ -25,6 +25,7 @@ ir::Target detect_target() {
     target.has_bf16_dot = __builtin_cpu_supports("avx512bf16") && !__builtin_cpu_is("intel");
     // AMD's are microcode, and a security fix slowed those of Intel's cores that lack bf16.
     target.has_fast_gather = __builtin_cpu_is("intel") && __builtin_cpu_supports("avx512bf16");
+    target.has_slow_divider = __builtin_cpu_is("intel");
     target.has_int8_dot = __builtin_cpu_supports("avx512vnni");
   }
   if (const long bytes = sysconf(_SC_LEVEL1_DCACHE_SIZE); bytes > 0) target.l1_bytes = bytes;

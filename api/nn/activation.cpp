@@ -106,7 +106,7 @@ Tensor softmax(const Tensor& x, const Axes& axes) {
   const std::vector<int> along = normalize_axes("softmax", axes, x.ndim());
   return in_working_float(x, [&](const Tensor& wide) {
     const Tensor weights = exp(below_peak(wide, along));
-    return with_gradient(weights / sum(weights, along, true), {wide},
+    return with_gradient(weights * (1 / sum(weights, along, true)), {wide},
                          [along](const Tensor& cotangent, const Tensor& y, int /*input*/) {
                            return y * (cotangent - sum(cotangent * y, along, true));
                          });

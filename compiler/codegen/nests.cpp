@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "compiler/codegen/interior.h"
 #include "compiler/codegen/masks.h"
@@ -182,15 +183,21 @@ class NestBuilder {
     lane_ = lane(lanes);
     ir::Rewriter without_lane_guards = guards_to_masks(lane_);
     ir::Bindings point = first_point();
+    // Row by row, whatever the order of the loops: the registers are counted for one broadcast value at a
+    // time.
+    auto order = std::views::iota(0UZ, spans_.size()) | std::ranges::to<std::vector>();
+    std::ranges::stable_partition(
+        order, [&](std::size_t axis) { return point[axis].first != nest_.blocking.vector_axis; });
     const std::function<void(std::size_t, const std::optional<Index>&)> unroll =
-        [&](std::size_t axis, const std::optional<Index>& mask) {
-          if (axis == spans_.size()) return add_stores(point, mask, without_lane_guards, stores);
+        [&](std::size_t level, const std::optional<Index>& mask) {
+          if (level == order.size()) return add_stores(point, mask, without_lane_guards, stores);
+          const std::size_t axis = order[level];
           const Span& span = spans_[axis];
           const bool in_vectors = point[axis].first == nest_.blocking.vector_axis;
           for (int copy = 0; copy < span.copies; ++copy) {
             const Index offset = in_vectors ? Index(lane_.symbol) + lane_.extent * copy : Index(copy);
             point[axis].second = span.first + offset;
-            unroll(axis + 1, span.length && copy == span.copies - 1 ? *span.length - 1 - offset : mask);
+            unroll(level + 1, span.length && copy == span.copies - 1 ? *span.length - 1 - offset : mask);
           }
         };
     unroll(0, std::nullopt);

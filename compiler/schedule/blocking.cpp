@@ -140,7 +140,9 @@ class Search {
         .vectors = Vectors::along_axis,
         .vector_axis = axis.symbol,
         .lanes = lanes_for_extent(machine_.target.vector_bytes / size_of(term->dtype), axis.extent)};
-    offer(CostModel(machine_, stage_, blocking, false), blocking, 1);
+    // Its one loop finds a mask for every vector.
+    offer(CostModel(machine_, stage_, blocking, false), blocking,
+          mod(axis.extent, blocking.lanes) == 0 ? 1 : 1.4);
   }
 
   [[nodiscard]] int vector_cost() const {
@@ -204,6 +206,18 @@ class Search {
     return static_cast<int>(period / blocking.lanes);
   }
 
+  // Written out whole, a short row of pieces or padding has constant masks.
+  [[nodiscard]] int vectors_in_a_guarded_row(const Blocking& blocking) const {
+    constexpr std::int64_t most = 6;
+    const ir::Index vectors = ceil_div(stage_.find_axis(blocking.vector_axis)->extent, blocking.lanes);
+    const auto cuts_row = [&](Expr node) {
+      return node->is(Kind::guard) && mentions(node->indices[0], blocking.vector_axis);
+    };
+    const bool is_small =
+        vectors.is_constant() && vectors.constant() <= most && vectors.constant() * vector_cost() <= 200;
+    return is_small && std::ranges::any_of(nodes_, cuts_row) ? static_cast<int>(vectors.constant()) : 1;
+  }
+
   void unroll_short_axes(Blocking& blocking) const {
     constexpr std::int64_t most_nodes = 1000;
     // The few chunks of a scatter are its only tasks.
@@ -230,7 +244,9 @@ class Search {
     const CostModel model(machine_, stage_, base, may_pack_);
     unroll_short_axes(base);
     if (!accumulates_) {
-      if (base.vector_axis) base.copies.emplace_back(base.vector_axis, vectors_in_a_period(base));
+      if (base.vector_axis)
+        base.copies.emplace_back(base.vector_axis,
+                                 std::max(vectors_in_a_period(base), vectors_in_a_guarded_row(base)));
       return offer(model, base, 1);
     }
     for (const int vectors : {1, 2, 4, 8, 3}) {
@@ -322,8 +338,8 @@ Blocking choose_blocking(const Machine& machine, const Stage& stage, bool may_pa
 bool should_spare_divider(const ir::Target& target, const Nest& nest) {
   constexpr int instructions_beside_a_division = 14;
   const Blocking& blocking = nest.blocking;
-  if (!target.has_fma || blocking.vectors != Vectors::along_axis || !reductions_of(nest.stage).empty() ||
-      estimate(*blocking.vector_axis->extent) < 6 * blocking.lanes)
+  if (!target.has_slow_divider || !target.has_fma || blocking.vectors != Vectors::along_axis ||
+      !reductions_of(nest.stage).empty() || estimate(*blocking.vector_axis->extent) < 6 * blocking.lanes)
     return false;
   int divisions = 0;
   int others = 0;

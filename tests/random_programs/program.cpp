@@ -162,6 +162,7 @@ const std::vector<ir::Target>& runnable_targets() {
     }
     runnable.back().has_bf16_dot = runtime::native_target().has_bf16_dot;
     runnable.back().has_int8_dot = runtime::native_target().has_int8_dot;
+    runnable.back().has_slow_divider = true;
     runnable.back().has_fast_gather = runnable.back().instructions == ir::InstructionSet::avx512;
     return runnable;
   }();

@@ -67,7 +67,9 @@ R"template(
 
 // x86's maximum and minimum: the result is `b` on a tie, and if either operand is NaN.
 @text extreme(instruction, operator)
-@if !float || !x86 || !native
+@if float && x86 && bytes > register_bytes
+return $resized(a, b);
+@elif !float || !x86 || !native
 return $blend(a $operator b, a, b);
 @elif bytes < 64
 return __builtin_ia32_$instruction$packed$avx_width(a, b);

@@ -81,14 +81,24 @@ R"template(
   $store_masked<u8>(to, $as_bytes(x), active);
 @elif lanes == 1
   if (active & 1) $store(to, x);
-@elif !has_masked_moves
-  if ($all_active(active)) $store(to, x);
-  else $store_lanes(to, 1, x, active & $every_lane);
+@elif !avx512
+  // AMD's masked store takes over ten cycles, so it is the last resort.
+  active &= $every_lane;
+  if (active == $every_lane) $store(to, x);
+  else if (__builtin_constant_p(active) && (active & (active + 1)) == 0) __builtin_memcpy(to, &x, __builtin_popcountll(active) * $size);
+  else $store_some(to, x, active);
+@else
+  $store_some(to, x, active);
+@end
+
+@inline void store_some($T* to, $V x, tw_lanes active)
+@if !has_masked_moves
+  $store_lanes(to, 1, x, active);
 @elif bytes < 16
   $self<xmm>(to, $pad(x), active & $every_lane);
 @elif bytes > register_bytes
-  $self<half>(to, $low(x), active);
-  $self<half>(to + ${lanes / 2}, $high(x), active >> ${lanes / 2});
+  $store_masked<half>(to, $low(x), active);
+  $store_masked<half>(to + ${lanes / 2}, $high(x), active >> ${lanes / 2});
 @elif avx512
   __builtin_ia32_store$moved$(width)_mask((void*)to, ($moved_vector)x, active);
 @else
