@@ -44,8 +44,10 @@ struct ExprNode {
     scan,       // joins operands[0] over the iterations so far of the loop whose variable is indices[0]
     checked,    // operands[0] as a position below indices[0]; fails the kernel if it is not one
     after,      // operands[0], once the check operands[1] has passed
-    dot,  // the sum of products of two u32 words' parts: u8 by i8 for an i32, or bf16 by bf16 for an f32
+    dot,        // the sum of products of the parts of two u32 words; `bits` is a DotParts
   };
+  // The first operand's by the second's. A u7 is a u8 below 128.
+  enum DotParts : std::uint8_t { bf16_by_bf16, u8_by_i8, u7_by_i8, i16_by_i16 };
   // For `checked`.
   static constexpr unsigned counts_from_end = 1, for_scatter = 2;
 

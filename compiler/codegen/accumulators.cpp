@@ -1,5 +1,6 @@
 // The Evaluator's reductions and scans.
 #include <algorithm>
+#include <array>
 
 #include "compiler/axes.h"
 #include "compiler/codegen/reductions.h"
@@ -34,7 +35,8 @@ Value Evaluator::declare(Value initial) {
 }
 
 Value Evaluator::add_dot(Value total, Expr dot) {
-  return builder_.call(is_float(total.dtype) ? "dot_bf16" : "dot_u8_i8", total,
+  constexpr std::array helpers{"dot_bf16", "dot_u8_i8", "dot_u7_i8", "dot_i16"};
+  return builder_.call(helpers.at(dot->bits), total,
                        {total, value(dot->operands[0], total.lanes), value(dot->operands[1], total.lanes)});
 }
 

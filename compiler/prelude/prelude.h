@@ -65,6 +65,7 @@ class Prelude {
   //   void argsort(const T* from, i64 element* to, int64_t count, char* scratch)
   //   V dot_bf16(V sum, u32 vector, u32 vector)   f32; adds two products a lane; targets with has_bf16_dot
   //   V dot_u8_i8(V sum, u32 vector, u32 vector)  i32; adds four products a lane
+  //   V dot_u7_i8(the same), V dot_i16(the same)  i32; four products and two; x86 only
   std::string helper(std::string_view name, VectorType type);
   // V f(const T*): all lanes, `stride` apart, by whole loads and shuffles. The stride is -1, or 2 to 8.
   // Reads nothing outside the span from the first lane to the last.

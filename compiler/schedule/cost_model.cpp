@@ -206,7 +206,7 @@ void CostModel::add(Expr node) {
   const bool fused = node->combiner == ir::Combiner::sum && term->is(ir::Op::multiply) &&
                      is_float(node->dtype) && target_.has_fma;
   int instructions = fused ? 0 : results * results * (node->combiner >= ir::Combiner::max ? 2 : 1);
-  if (term->is(Kind::dot)) instructions = is_float(term->dtype) || target_.has_int8_dot ? 0 : 2;
+  if (term->is(Kind::dot)) instructions = is_float(term->dtype) || target_.has_int8_dot ? 0 : 1;
   loop.groups.push_back({.axes = group.axes,
                          .arithmetic = instructions * instruction * registers,
                          .instructions = instructions * registers,
@@ -249,8 +249,10 @@ bool CostModel::fits(const Blocking& blocking, const std::vector<int>& copies) c
       registers += group.accumulators * copies_of(group.axes, copies);
     if (loop.parent > 0) registers += 2;  // what the outer term needs
     // A row of vector operands stays in registers, with one broadcast operand and perhaps a temporary.
-    const int row =
-        blocking.row_axis && blocking.vector_axis ? blocking.copies_along(blocking.vector_axis) : 1;
+    const bool has_rows = std::ranges::any_of(blocking.copies, [&](const auto& each) {
+      return each.first != blocking.vector_axis && each.second > 1;
+    });
+    const int row = has_rows && blocking.vector_axis ? blocking.copies_along(blocking.vector_axis) : 1;
     if (registers > 0 &&
         registers + row + 1 + (most_in_a_group > 1 || !target_.has_fma ? 1 : 0) > target_.vector_registers)
       return false;

@@ -113,6 +113,50 @@ class Words {
   std::map<Expr, Expr> done_;
 };
 
+// The bits that may be set.
+std::uint64_t possible_bits(Expr node) {
+  const auto of = [&](int operand) { return possible_bits(node->operands[operand]); };
+  if (node->is(Kind::literal)) return node->bits;
+  if (node->is(Op::bit_and)) return of(0) & of(1);
+  if (node->is(Op::bit_or) || node->is(Op::bit_xor)) return of(0) | of(1);
+  if (node->is(Op::shift_left) && node->operands[1]->is(Kind::literal) && of(1) < 8) return of(0) << of(1);
+  return ~std::uint64_t{0};
+}
+
+// The even or the odd bytes of a word, each widened to 16 bits.
+Expr widened_bytes(Expr word, const Axis& parity, bool is_signed) {
+  const auto with = [](Op op, Expr value, std::uint64_t number) {
+    return apply(op, {value, value->pool->literal({DType::u32, number})});
+  };
+  const Expr shift = word->pool->index(Index(parity.symbol) * 8, DType::u32);
+  const Expr bytes = with(Op::bit_and, apply(Op::shift_right, {word, shift}), 0x00ff00ff);
+  if (!is_signed) return bytes;
+  // A sign bit times 511 is that bit and the byte above it.
+  const Expr signs = with(Op::bit_and, bytes, 0x00800080);
+  return apply(Op::bit_or, {bytes, apply(Op::subtract, {with(Op::shift_left, signs, 9), signs})});
+}
+
+// The sum over `axes` of the dots of two words, in the form that the target does best.
+Expr sum_of_dots(const ir::Target& target, std::vector<Axis> axes, Expr first_part, std::vector<Expr> words) {
+  using Parts = ir::ExprNode::DotParts;
+  const bool widens = !target.has_int8_dot && target.instructions != ir::InstructionSet::neon;
+  Parts parts = Parts::u8_by_i8;
+  if (is_float(first_part->dtype)) {
+    parts = Parts::bf16_by_bf16;
+  } else if (widens && target.instructions != ir::InstructionSet::sse2 &&
+             (possible_bits(first_part) & 128) == 0) {
+    parts = Parts::u7_by_i8;
+  } else if (widens) {
+    parts = Parts::i16_by_i16;
+    axes.push_back(ir::new_axis("k", 2));
+    words = {widened_bytes(words[0], axes.back(), false), widened_bytes(words[1], axes.back(), true)};
+  }
+  const DType dtype = parts == Parts::bf16_by_bf16 ? DType::f32 : DType::i32;
+  return reduce(
+      ir::Combiner::sum, std::move(axes),
+      {first_part->pool->make({.kind = Kind::dot, .dtype = dtype, .bits = parts, .operands = words})});
+}
+
 // The narrow operands of the term, an unsigned one first; none unless a dot takes them.
 std::vector<Expr> dot_operands(const ir::Target& target, Expr term) {
   if (target.has_int8_dot && term->is(Op::cast) && term->dtype == DType::i32 && !term->reduces) {
@@ -160,8 +204,7 @@ void form_dots(ir::Program& program, const ir::Target& target, ir::Stage& stage)
       least_cost = cost;
       std::vector<Axis> axes = sum->axes;
       axes[position] = words.axis;
-      best = reduce(sum->combiner, axes,
-                    {sum->pool->make({.kind = Kind::dot, .dtype = sum->dtype, .operands = both})});
+      best = sum_of_dots(target, std::move(axes), operands[0], both);
     }
     return best;
   });

@@ -41,6 +41,8 @@ def program(xp, x, special, ids, small):
         xp.sort(x, axis=0),
         xp.cumulative_sum(ids // 7),
         xp.astype(small, xp.int32) @ xp.astype(small, xp.int32).T,
+        xp.astype(xp.astype(small, xp.uint8) & 15, xp.int32)
+        @ xp.astype(xp.astype(small, xp.int8), xp.int32).T,
         xp.any(small > 120, axis=1),
         xp.concat([x.T[::-1, ::2], x.T], axis=1),
     ]

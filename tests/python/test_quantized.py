@@ -57,7 +57,7 @@ def test_matmuls_read_the_blocks(name, rows):
     in_integers = tw.jit(lambda x: tw.nn.linear(tw.quantize_activations(x), weight))
     assert_near(in_floats(x), x.astype(np.float64) @ values.T)
     assert_near(in_integers(x), rounded_activations(x) @ values.T)
-    assert "dot_u8_i8" in in_integers.lower(x).source
+    assert "tw_dot_" in in_integers.lower(x).source
 
 
 @pytest.mark.parametrize("name", ["q8_0", "q4_0"])
@@ -102,7 +102,7 @@ def test_byte_matmuls_are_exact_at_the_extremes(dtypes, depth):
         one = tw.jit(lambda a: tw.astype(a, tw.int32) @ tw.astype(frozen, tw.int32), target=target)
         assert_same(both(a, b), expected)
         assert_same(one(a), expected)
-        assert "dot_u8_i8" in both.lower(a, b).source
+        assert "tw_dot_" in both.lower(a, b).source
 
 
 def test_matmuls_round_to_bf16_only_when_allowed():

@@ -19,18 +19,13 @@ R"template(
 @end
 
 @inline $V dot_u8_i8($V sum, $U a, $U b)
-@if !x86
+@if !has_int8_dot
 @for byte < 4
   sum = ($V)(($U)sum + (a >> ${8 * byte} & 255) * ($U)(($V)(b << ${24 - 8 * byte}) >> 24));
 @end
   return sum;
 @elif !native
   return $resized_dot;
-@elif !has_int8_dot
-  typedef short pairs __attribute__((vector_size($bytes)));
-  const $V even = $multiply_pairs(a & 0x00ff00ff, ($U)((pairs)(b << 8 & 0xff00ff00) >> 8));
-  const $V odd = $multiply_pairs(a >> 8 & 0x00ff00ff, ($U)((pairs)b >> 8));
-  return ($V)(($U)sum + ($U)even + ($U)odd);
 @else
 #ifdef __clang__
   return ($V)__builtin_ia32_vpdpbusd$width(sum, ($V)a, ($V)b);
@@ -39,7 +34,31 @@ R"template(
 #endif
 @end
 
-// The instruction for pairs of bytes saturates, so bytes are widened for this one.
+// The instruction for pairs of bytes saturates, unless the unsigned ones are below 128.
+@inline $V dot_u7_i8($V sum, $U a, $U b)
+@if !native
+  return $resized_dot;
+@else
+  typedef char quads __attribute__((vector_size($bytes)));
+@if bytes == 64
+#ifndef __clang__
+  const $U pairs = ($U)__builtin_ia32_pmaddubsw512_mask((quads)a, (quads)b, ($V<i16 register>){0}, -1);
+#else
+  const $U pairs = ($U)__builtin_ia32_pmaddubsw512((quads)a, (quads)b);
+#endif
+@else
+  const $U pairs = ($U)__builtin_ia32_pmaddubsw$width((quads)a, (quads)b);
+@end
+  return $dot_i16(sum, pairs, $fill<unsigned>(0x10001));
+@end
+
+@inline $V dot_i16($V sum, $U a, $U b)
+@if !native
+  return $resized_dot;
+@else
+  return ($V)(($U)sum + ($U)$multiply_pairs(a, b));
+@end
+
 @inline $V multiply_pairs($U a, $U b)
   typedef short pairs __attribute__((vector_size($bytes)));
 @if bytes == 64
