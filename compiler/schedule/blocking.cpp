@@ -240,9 +240,16 @@ class Search {
 
   [[nodiscard]] bool reads() const { return stage_.stores[0].value->reads; }
 
-  void try_tiles(Blocking base) {
-    const CostModel model(machine_, stage_, base, may_pack_);
-    unroll_short_axes(base);
+  void try_tiles(const Blocking& plain) {
+    const CostModel model(machine_, stage_, plain, may_pack_);
+    Blocking unrolled = plain;
+    unroll_short_axes(unrolled);
+    try_tiles(model, unrolled);
+    // Their copies may take the registers of a better tile.
+    if (contracts_ && !unrolled.copies.empty()) try_tiles(model, plain);
+  }
+
+  void try_tiles(const CostModel& model, Blocking base) {
     if (!accumulates_) {
       if (base.vector_axis)
         base.copies.emplace_back(base.vector_axis,

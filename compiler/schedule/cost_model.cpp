@@ -238,24 +238,27 @@ bool CostModel::fits(const Blocking& blocking, const std::vector<int>& copies) c
   double single = 0;
   for (const Loop& loop : loops_) {
     double registers = 0;
-    int most_in_a_group = 0;
+
     for (const Group& group : loop.groups) {
       registers += group.accumulators * copies_of(group.axes, copies);
       instructions += group.instructions * copies_of(group.axes, copies);
       single += group.instructions;
-      most_in_a_group = std::max(most_in_a_group, group.instructions);
     }
     for (const Group& group : loops_[loop.parent].groups)
       registers += group.accumulators * copies_of(group.axes, copies);
     if (loop.parent > 0) registers += 2;  // what the outer term needs
-    // A row of vector operands stays in registers, with one broadcast operand and perhaps a temporary.
+    // A row of vector operands stays in registers, with a broadcast operand and a temporary; LLVM spills
+    // without it.
     const bool has_rows = std::ranges::any_of(blocking.copies, [&](const auto& each) {
       return each.first != blocking.vector_axis && each.second > 1;
     });
-    const int row = has_rows && blocking.vector_axis ? blocking.copies_along(blocking.vector_axis) : 1;
-    if (registers > 0 &&
-        registers + row + 1 + (most_in_a_group > 1 || !target_.has_fma ? 1 : 0) > target_.vector_registers)
-      return false;
+    double row = has_rows && blocking.vector_axis ? blocking.copies_along(blocking.vector_axis) : 1;
+    const auto rows = std::ranges::find(stage_.axes, blocking.row_axis, &Axis::symbol) - stage_.axes.begin();
+    for (const Group& group : loop.groups) {
+      if (blocking.row_axis && group.memory > 0 && (group.axes >> rows & 1) == 0)
+        row = std::max(row, copies_of(group.axes, copies));
+    }
+    if (registers > 0 && registers + row + 2 > target_.vector_registers) return false;
   }
   return instructions <= std::max<double>(most_instructions, single);
 }

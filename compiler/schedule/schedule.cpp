@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "compiler/axes.h"
 #include "compiler/measure.h"
@@ -26,8 +27,11 @@ void put_longest_reduced_axis_last(ir::Stage& stage) {
   ir::Rewriter reorder([](Expr node, ir::Rewriter&) -> Expr {
     if (!node->is(Kind::reduce) || node->axes.size() < 2 || node->operands[0]->reduces) return nullptr;
     std::vector<Axis> axes = node->axes;
-    const auto longest =
-        std::ranges::max_element(axes, {}, [](const Axis& axis) { return estimate(axis.extent); });
+    // Of equal ones, the last has the shortest stride.
+    const auto longest = std::ranges::max_element(axes | std::views::reverse, {},
+                                                  [](const Axis& axis) { return estimate(axis.extent); })
+                             .base() -
+                         1;
     if (estimate(axes.back().extent) < 16) std::rotate(longest, longest + 1, axes.end());
     return reduce(node->combiner, std::move(axes), node->operands);
   });

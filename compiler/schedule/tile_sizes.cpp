@@ -129,8 +129,10 @@ class Tiler {
       });
     };
     if (nest.contracts && blocking.row_axis && std::ranges::any_of(nest.panels, is_of_rows)) {
-      at_least(blocking.row_axis, 48);
-      at_least(blocking.vector_axis, 64);
+      // Both operands may be packed for each tile, which a larger one repays better.
+      const double side = std::min(std::sqrt(volume(nest.stage.axes) / 16), 128.0);
+      at_least(blocking.row_axis, std::max<std::int64_t>(48, side));
+      at_least(blocking.vector_axis, std::max<std::int64_t>(64, side));
     }
     if (nest.contracts) {
       for (const Expr load : nest.stage.loads()) {
