@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "compiler/measure.h"
 #include "compiler/order_kernels.h"
@@ -39,19 +40,19 @@ class InPlace {
     order_kernels(program_, [this](const Kernel& kernel) { return wanted_by(kernel); });
     std::vector<Kernel>& kernels = program_.kernels;
     std::vector<bool> read_later(program_.arrays.size());
-    for (auto kernel = kernels.rbegin(); kernel != kernels.rend(); ++kernel) {
-      const std::vector<int> read = kernel->arrays_read();
-      if (const int source = copied_array(program_, *kernel);
-          source >= 0 && !read_later[source] && share(source, *kernel)) {
-        kernel->stages.clear();
+    for (Kernel& kernel : kernels | std::views::reverse) {
+      const std::vector<int> read = kernel.arrays_read();
+      if (const int source = copied_array(program_, kernel);
+          source >= 0 && !read_later[source] && share(source, kernel)) {
+        kernel.stages.clear();
       }
-      for (std::size_t stage = 0; stage < kernel->stages.size(); ++stage) {
-        for (const ir::Store& store : kernel->stages[stage].stores) {
+      for (std::size_t stage = 0; stage < kernel.stages.size(); ++stage) {
+        for (const ir::Store& store : kernel.stages[stage].stores) {
           const int donor = donor_for(store.place->array());
-          if (donor >= 0 && !read_later[donor] && may_overwrite(*kernel, stage, store.place, donor))
+          if (donor >= 0 && !read_later[donor] && may_overwrite(kernel, stage, store.place, donor))
             donate(donor);
           for (const int array : read) {
-            if (!read_later[array] && try_to_reuse(*kernel, stage, store.place, array)) break;
+            if (!read_later[array] && try_to_reuse(kernel, stage, store.place, array)) break;
           }
         }
       }

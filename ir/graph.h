@@ -17,6 +17,7 @@ using NodeId = std::int32_t;
 //
 //   op           operands               attributes
 //   input        -                      a stride per axis, in elements; none if row-major. `bits`: its slot
+//                                       An axis that may be empty at a call must not have the stride 0
 //   parameter    -                      - (rank 0, passed by value at each call; `bits`: its slot)
 //   literal      -                      - (`bits` fills the whole shape)
 //   size         -                      the value (rank 0, i64)

@@ -115,7 +115,7 @@ std::strong_ordering compare(const Index& a, const Index& b) {
         a.terms().begin(), a.terms().end(), b.terms().begin(), b.terms().end(),
         [](const Term& x, const Term& y) {
           const auto by_factors = compare_factors(x, y);
-          return by_factors != 0 ? by_factors : x.coefficient <=> y.coefficient;
+          return std::is_neq(by_factors) ? by_factors : x.coefficient <=> y.coefficient;
         });
     if (std::is_neq(order)) return order;
   }

@@ -19,7 +19,7 @@ Dim combine(ir::Index (*operation)(const ir::Index&, const ir::Index&), const Di
       fmt::format("arithmetic on the sizes {} and {} overflows 64 bits", to_string(a), to_string(b)));
 }
 
-const Dim& positive(const Dim& divisor) {
+Dim positive(const Dim& divisor) {
   if (divisor.is_constant() && divisor.value() <= 0) {
     throw ValueError(fmt::format("a Dim is divided by {}; a divisor must be positive", divisor.value()));
   }

@@ -181,7 +181,7 @@ class StructuralRule {
 
   [[nodiscard]] Tensor of_reduce() const {
     const std::vector<int> dropped = axes();
-    const Tensor g = expand_dims(g_, dropped);
+    Tensor g = expand_dims(g_, dropped);
     if (node_.combiner == Combiner::sum) return g;
     if (node_.combiner == Combiner::product) return g * product_of_others(dropped);
     const Tensor wins = x_ == expand_dims(y_, dropped);

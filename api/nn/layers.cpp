@@ -61,7 +61,7 @@ Tensor grouped(const Tensor& x, const Dim& kv_heads, const Dim& group) {
 // and others, "FlashAttention", 2022).
 Tensor weighted_values(const Tensor& q, const Tensor& k, const Tensor& v, const Tensor& scores, bool causal,
                        const Tensor& scale) {
-  const Tensor result = matmul(softmax(scores), v);
+  Tensor result = matmul(softmax(scores), v);
   if (!Tape::is_recording() || Tape::follows(scale)) return result;
   const std::vector<int> keys{scores.ndim() - 1};
   const Tensor peak = reduced(scores, Combiner::max, keys, true);

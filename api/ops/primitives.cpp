@@ -116,7 +116,7 @@ Tensor sliced_along(const Tensor& x, int axis, const Dim& start, const Dim& leng
 }
 
 Tensor updated(const Tensor& x, const Region& region, const Tensor& values) {
-  const Tensor written = broadcasted(cast("update", values, x.dtype()), region.lengths);
+  Tensor written = broadcasted(cast("update", values, x.dtype()), region.lengths);
   if (region == Region(x.shape())) return written;
   return make_node("update", {Op::update, x.dtype(), x.shape(), region.attributes}, {x, written});
 }

@@ -57,8 +57,8 @@ class NestBuilder {
     const Index shortest = is_tiled ? mod(whole, tile->usual) : extent;
     if (!shortest.is_constant() || shortest.constant() < step) return false;
     const int needed = step / nest_.blocking.copies_along(axis.symbol);
-    const double wasted =
-        static_cast<double>(step - (remainder + needed - 1) / needed * needed) / estimate(whole);
+    const std::int64_t covered = (remainder + needed - 1) / needed * needed;
+    const double wasted = static_cast<double>(step - covered) / estimate(whole);
     const auto is_repeatable = [&](const ir::Store& store) {
       const ir::Array& array = program_.arrays[store.place->array()];
       const auto is_overwritten = [&](Expr load) {

@@ -100,10 +100,10 @@ class Search {
 
   Blocking run() {
     best_.cycles = INFINITY;
-    for (auto axis = free_axes_.rbegin(); axis != free_axes_.rend(); ++axis) {
+    for (const Axis& axis : free_axes_ | std::views::reverse) {
       try_tiles({.vectors = Vectors::along_axis,
-                 .vector_axis = axis->symbol,
-                 .lanes = lanes_for(machine_.target, nodes_, axes_, *axis)});
+                 .vector_axis = axis.symbol,
+                 .lanes = lanes_for(machine_.target, nodes_, axes_, axis)});
     }
     try_vectors_along_scan();
     int lanes = 1;

@@ -56,8 +56,7 @@ class Tiler {
           growth, [&](std::size_t axis) { return axes_[axis].symbol == main_->blocking.vector_axis; });
     }
     for (const std::size_t axis : growth) {
-      // Each size that depends on the call is a function of those before it, so there can't be many.
-      if (!is_pinned(axes_[axis], all_axes_) && derived_.size() < 3) grow(axis);
+      if (!is_pinned(axes_[axis], all_axes_) && may_derive_another()) grow(axis);
     }
 
     // Tasks that use the same panel follow one another.
@@ -69,6 +68,14 @@ class Tiler {
   }
 
  private:
+  // Each size that depends on the call spells out those before it many times over.
+  [[nodiscard]] bool may_derive_another() const {
+    constexpr int most_atoms = 200;
+    int atoms = 0;
+    for (const auto& [symbol, size] : derived_) for_each_atom(size, [&](const ir::Atom&) { ++atoms; });
+    return derived_.size() < 3 && atoms <= most_atoms;
+  }
+
   void at_least(const ir::Symbol& symbol, std::int64_t size) {
     const auto found = std::ranges::find(axes_, symbol, &Axis::symbol);
     if (found != axes_.end()) least_[found - axes_.begin()] = std::max(least_[found - axes_.begin()], size);

@@ -17,7 +17,7 @@ namespace {
 Tensor to_input(const onnx::Model& model, const std::string& name, nb::handle object) {
   if (as_array(object) != nullptr) return to_tensor(object);
   if (ForeignArray foreign; foreign.read(object)) return foreign.borrow();
-  const Tensor given = to_tensor(object);
+  Tensor given = to_tensor(object);
   const auto port = std::ranges::find(model.inputs(), name, &onnx::Port::name);
   if (port == model.inputs().end() ||
       (is_float(given.dtype()) && !is_float(port->dtype) && given.size() != 0))

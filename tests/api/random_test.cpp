@@ -111,7 +111,7 @@ TEST(Random, AValueDependsOnlyOnSeedDrawAndPosition) {
 }
 
 TEST(Random, ACapturedDrawIsFrozen) {
-  const Tensor noise = randn({10'000});
+  Tensor noise = randn({10'000});
   const Function f = compile([&] { return noise; });
   const Values first = values(f());
   EXPECT_EQ(values(f()), first);

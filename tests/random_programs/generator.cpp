@@ -163,7 +163,8 @@ Shape Generator::any_strides(const Shape& shape) {
   Shape strides(shape.size());
   Index stride = random_.pick({1, 1, 1, 2, 3});
   for (const std::int64_t axis : random_.permutation(std::ssize(shape))) {
-    strides[axis] = stride * random_.pick({1, 1, 1, 1, 1, 1, -1, 0});
+    const int direction = random_.pick({1, 1, 1, 1, 1, 1, -1, 0});
+    strides[axis] = direction == 0 && smallest(shape[axis]) == 0 ? stride : stride * direction;
     stride = stride * shape[axis] + random_.pick({0, 0, 5});
   }
   return strides;

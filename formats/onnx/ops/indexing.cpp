@@ -16,17 +16,17 @@ std::optional<Dim> slice_bound(const Dim& bound, const Dim& extent, bool forward
       assume_at_most(extent, far - 1);
     return std::nullopt;
   }
-  const Dim last = forward ? extent : extent - 1;
+  Dim last = forward ? extent : extent - 1;
   if (always_at_most(last, bound)) return last;
   const bool from_end = always_at_most(bound, 0);
-  const Dim position = from_end ? extent + bound : bound;
+  Dim position = from_end ? extent + bound : bound;
   assume_at_most(0, position);
   assume_at_most(position, from_end ? extent - 1 : last);
   return position;
 }
 
 Tensor slice_axis(const Tensor& x, int axis, const Dim& start, const Dim& stop, std::int64_t step) {
-  const Dim extent = x.shape(axis);
+  const Dim& extent = x.shape(axis);
   // One element of a symbolic axis must have the constant size 1, or it would not broadcast.
   if (!extent.is_constant() && step == 1 && start.is_constant() && stop.is_constant() &&
       std::abs(std::max(start.value(), -far)) < far &&
