@@ -52,14 +52,14 @@ Expr split(ir::Program& program, const Stage& stage, Expr reduction, double leas
   std::vector<Axis> chunks;
   ir::Bindings bindings;
   // Whole leading axes, while much is left under them; then pieces of the next.
-  while (inner.size() > 1 && volume(chunks) < most_chunks / 4 &&
+  while (inner.size() > 1 && volume(chunks) * 4 < most_chunks &&
          estimate(inner[0].extent) <= 16 * most_chunks &&
          volume(inner) / estimate(inner[0].extent) >= least_terms / (is_contraction(stage) ? 2 : 16)) {
     chunks.push_back(ir::new_axis("c", inner[0].extent));
     bindings.emplace_back(inner[0].symbol, Index(chunks.back().symbol));
     inner.erase(inner.begin());
   }
-  if (chunks.empty() || (volume(chunks) < most_chunks / 4 && volume(inner) >= 2 * least_terms)) {
+  if (chunks.empty() || (volume(chunks) * 4 < most_chunks && volume(inner) >= 2 * least_terms)) {
     const Axis whole = inner[0];
     const double rows = std::ceil(least_terms * std::max(estimate(whole.extent), 1.0) / volume(inner));
     const std::int64_t granule = inner.size() == 1 ? 64 : 1;

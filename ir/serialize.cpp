@@ -53,6 +53,7 @@ void fields(auto& io, MaybeConst<Term> auto& term) {
 }
 
 void fields(auto& io, const Node& node) {
+  // NOLINTNEXTLINE(bugprone-sizeof-container)
   static_assert(sizeof(Node) == sizeof(Operation) + sizeof(node.operands));
   const auto& [op, dtype, combiner, bits, shape, attributes] = static_cast<const Operation&>(node);
   io(op, dtype, combiner, bits, shape, attributes, node.operands);

@@ -19,7 +19,7 @@ Tensor ordered(Op primitive, const Tensor& x, int axis, bool descending) {
   const OpName op = ir::info(primitive).name;
   axis = normalize_axis(op, axis, x.ndim());
   const Tensor rows = swapaxes(descending ? flip(x, axis) : x, axis, -1);
-  const Tensor result = swapaxes(
+  Tensor result = swapaxes(
       make_node(op, {primitive, primitive == Op::sort ? x.dtype() : i64, rows.shape()}, {rows}), axis, -1);
   if (!descending) return result;
   return primitive == Op::sort ? flip(result, axis) : (x.shape(axis) - 1) - flip(result, axis);
