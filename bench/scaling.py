@@ -34,7 +34,7 @@ def arrays(shapes: list[tuple[int, ...]], dtype: Any = tw.float32) -> list[Any]:
 
 
 def race(*calls: tuple[Callable[[], Any], int]) -> list[float]:
-    """The best seconds of each call on its number of threads. They take turns, so noise falls on all alike."""
+    """The best seconds of each call on its number of threads. They take turns, to share any noise."""
     best = [float("inf")] * len(calls)
     for _ in range(8):
         for at, (call, threads) in enumerate(calls):
