@@ -26,7 +26,9 @@ def own_logits(model: Path, tokens: list[int]) -> Logits:
 
 def llama_cpp_logits(model: Path, tokens: list[int]) -> Logits:
     count = len(tokens)
-    peer = importlib.import_module("llama_cpp").Llama(str(model), n_ctx=count, logits_all=True, verbose=False)
+    # A build with BLAS gives it batches of 32 or more, in f32. Smaller ones take llama.cpp's own kernels.
+    options = {"n_ctx": count, "n_batch": 16, "logits_all": True, "verbose": False}
+    peer = importlib.import_module("llama_cpp").Llama(str(model), **options)
     peer.eval(tokens)
     return np.asarray(peer.scores[:count])
 
