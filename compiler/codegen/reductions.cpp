@@ -158,7 +158,7 @@ class Expander {
     const auto most_terms = [](const std::vector<Axis>& list) {
       double count = 1;
       for (const Axis& axis : list)
-        count *= static_cast<double>(std::min(axis.extent.interval().high, axis.symbol->interval.high + 1));
+        count *= std::min<double>(axis.extent.interval().high, axis.symbol->interval.high + 1.0);
       return count;
     };
     const DType dtype = term->dtype;

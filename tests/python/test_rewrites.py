@@ -83,3 +83,10 @@ def test_slices_and_padding_keep_the_order_of_a_transposed_argument():
     found = tw.jit(lambda x: changes(tw, x))(x)
     assert_same(found, changes(np, x))
     assert np.asarray(found).flags.f_contiguous
+
+
+def test_a_sum_over_several_run_time_sizes_stays_accurate():
+    total = tw.jit(lambda x: tw.sum(x, axis=(1, 2)))
+    for rows, columns in [(3, 4), (5, 6), (7, 9), (300, 900)]:
+        x = np.broadcast_to(np.float32(0.1), (70, rows, columns)).copy()
+        assert_close(total(x), np.full(70, rows * columns * np.float64(x.flat[0])), 1e-6)
