@@ -50,7 +50,7 @@ def test_tokens_and_logits(tmp_path, name):
 
 @pytest.mark.parametrize("options", [[], ["--quantize", "q8_0"]])
 def test_chat(options):
-    questions = b"My name is Ada. What is the capital of France?\nWhat is my name?\n"
+    questions = b"What is the capital of France?\nWhich river runs through that city?\n"
     replies = output(download(SMOLLM2), "--chat", "-t", 0, "-n", 60, *options, stdin=questions).splitlines()
     assert "Paris" in replies[0]
-    assert "Ada" in replies[-1]
+    assert "Seine" in replies[-1]
