@@ -153,7 +153,7 @@ class Expander {
     const auto narrow = narrow_total(combiner, term);
     const std::int64_t run = narrow                                          ? narrow_run
                              : !nest_.contracts                              ? 32
-                             : term->is(Op::multiply) || term->is(Kind::dot) ? 1024
+                             : term->is(Op::multiply) || term->is(Kind::dot) ? 512
                                                                              : 256;
     const auto most_terms = [](const std::vector<Axis>& list) {
       double count = 1;
