@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 namespace tenweld::reference {
@@ -40,6 +41,8 @@ Element hull(const Element& a, const Element& b) {
   if (at_most(b.low, a.low)) both.low = b.low;
   if (at_most(a.high, b.high)) both.high = b.high;
   both.negotiable = a.negotiable || b.negotiable;
+  both.reach = std::max(a.reach, b.reach);
+
   return both;
 }
 

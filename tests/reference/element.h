@@ -20,6 +20,8 @@ struct Element {
   bool known = true;  // if not, anything is permitted, as when a range straddles a comparison
   // A product or quotient that a sum may see otherwise: unrounded, with a factor moved out, or skipped.
   bool negotiable = false;
+  double reach = 0;  // how large a product or quotient may be with some of its factors moved out
+
 
   static Element of(const ir::Literal& literal);
   static Element between(double low, double high) { return {.low = low, .high = high}; }

@@ -200,7 +200,7 @@ bool corners_bound(Op op, std::span<const Element> operands) {
   switch (op) {
     case Op::equal:
     case Op::not_equal: return a.high < b.low || b.high < a.low || (is_one_number(a) && is_one_number(b));
-    case Op::pow: return a.low >= 0 || is_one_number(b);
+    case Op::pow: return !b.is_nan() && (a.low >= 0 || is_one_number(b));
     case Op::sin:
     case Op::cos:
     case Op::tan: {
@@ -212,6 +212,18 @@ bool corners_bound(Op op, std::span<const Element> operands) {
     case Op::remainder: return is_one_number(a) && is_one_number(b);
     default: return true;
   }
+}
+
+double reach(Op op, std::span<const Element> operands) {
+  const auto as_factor = [](double size) { return std::isfinite(size) ? std::max(size, 1.0) : 1.0; };
+  const auto largest = [&](const Element& x) {
+    return std::max(x.reach, as_factor(std::max(std::fabs(x.low), std::fabs(x.high))));
+  };
+  const Element& a = operands.front();
+  const Element& b = operands.back();
+  if (op == Op::multiply) return largest(a) * largest(b);
+  if (op == Op::divide) return largest(a) * as_factor(1 / std::min(std::fabs(b.low), std::fabs(b.high)));
+  return a.reach;
 }
 
 // Tries each operand's ends, and both zeros if they lie between.
@@ -243,6 +255,8 @@ Element apply(Op op, DType taken, DType result, std::span<const Element> operand
   // A factor may be moved out of a longer product too.
   if (op == Op::multiply || op == Op::divide || op == Op::negate || (op == Op::cast && taken == result)) {
     element.negotiable = element.negotiable || std::ranges::any_of(operands, &Element::negotiable);
+    element.reach = reach(op, operands);
+
   }
   return element;
 }

@@ -60,6 +60,7 @@ class FloatSum {
       return;
     }
     known_ = known_ && term.known;
+    reach_ += term.reach;
     low_ += term.low;
     high_ += term.high;
     magnitude_ += std::max(std::fabs(term.low), std::fabs(term.high));
@@ -68,7 +69,8 @@ class FloatSum {
   }
 
   [[nodiscard]] Element result() const {
-    if (!known_ || (magnitude_ > format_.largest / 2 && !std::isnan(not_finite_))) return Element::anything();
+    const bool may_overflow = std::max(magnitude_, reach_) > format_.largest / 2;
+    if (!known_ || (may_overflow && !std::isnan(not_finite_))) return Element::anything();
     if (not_finite_ != 0) return Element::between(not_finite_, not_finite_);
     if (count_ == 0) return {};
     if (!rounds_ && magnitude_ <= std::ldexp(1.0L, unit_ + format_.digits)) {
@@ -82,7 +84,7 @@ class FloatSum {
   DType dtype_;
   Format format_;
   std::int64_t count_ = 0;
-  long double low_ = 0, high_ = 0, magnitude_ = 0;
+  long double low_ = 0, high_ = 0, magnitude_ = 0, reach_ = 0;
   double not_finite_ = 0;
   int unit_ = 2000;
   bool known_ = true, rounds_ = false;
