@@ -45,21 +45,23 @@ R"template(
 @inline $V unpad($V<xmm> x)
   return ($V){$each(x[$lane])};
 
-// `mask` is what comparing two values of this type gives.
-// LLVM before 23 gives a masked vpternlog the wrong table if the value that it keeps is one of its own operands
-// (llvm-project issue 157929). A blend needs this where one side may mix the bits of the other with a third value.
+// The same value, but LLVM can't see how it was made. This stands against its wrong folds for AVX-512.
+
 @inline $V disguised($V x)
 @if !avx512 || bytes < 16
   return x;
 @elif bytes > register_bytes
   return $resized(x);
 @else
-#if defined(__clang__) && __clang_major__ < 23
+#ifdef __clang__
   if (!__builtin_constant_p(x[0])) __asm__("" : "+v"(x));
 #endif
   return x;
 @end
 
+// `mask` is what comparing two values of this type gives.
+// LLVM before 23 gives a masked vpternlog the wrong table if the value that it keeps is one of its own operands
+// (llvm-project issue 157929), so one side must be disguised if the other may mix its bits with a third value.
 @inline $V blend($I mask, $V a, $V b)
   return ($V)((mask & ($I)a) | (~mask & ($I)b));
 

@@ -18,6 +18,9 @@ R"template(
   $store<u8>(to, $as_bytes(x));
 @elif lanes == 1
   *to = x[0];
+@elif avx512 && bytes == 4
+  // LLVM 22 folds a narrowing cast into this store even if the upper two bytes were cleared in between.
+  *($in_memory*)to = $unpad($disguised<xmm>($pad(x)));
 @else
   *($in_memory*)to = x;
 @end
@@ -100,7 +103,8 @@ R"template(
   $store_masked<half>(to, $low(x), active);
   $store_masked<half>(to + ${lanes / 2}, $high(x), active >> ${lanes / 2});
 @elif avx512
-  __builtin_ia32_store$moved$(width)_mask((void*)to, ($moved_vector)x, active);
+  // If it can fold a narrowing cast into a store of one constant lane, LLVM 22 writes the lane at its old width.
+  __builtin_ia32_store$moved$(width)_mask((void*)to, ($moved_vector)$disguised(x), active);
 @else
   __builtin_ia32_maskstore$avx2_moved((void*)to, ($builtin_vector<signed>)$from_lanes<signed>(active), ($moved_vector)x);
 @end
