@@ -36,5 +36,19 @@ TEST_F(Regression, AScatterIntoAnEmptyAxisIsAnIndexError) {
   checked({derive(Op::scatter, {floats({0}), floats({3}), ids}, {0}, {ir::indexed})});
 }
 
+TEST_F(Regression, ANarrowedLastLaneIsStoredAtItsOwnWidth) {
+  for (const std::int64_t size : {17, 2417}) {
+    checked({apply(Op::add, {input(DType::bf16, {size}), input(DType::bf16, {size})})});
+    for (const DType narrow : {DType::i8, DType::i16, DType::i32}) {
+      checked({cast(input(DType::i64, {size}), narrow)});
+    }
+  }
+}
+
+TEST_F(Regression, PaddingSurvivesANarrowingCast) {
+  const NodeId sum = apply(Op::add, {input(DType::u64, {2}), input(DType::u64, {})});
+  checked({cast(pad(sum, 0, 0, 2, number(DType::u64, 0)), DType::i8)});
+}
+
 }  // namespace
 }  // namespace tenweld::proof

@@ -75,23 +75,6 @@ def test_choosing_between_a_mix_of_bits_and_one_of_its_sources(size):
         assert_same(tw.jit(lambda *arrays, at=at: mixes(tw, *arrays)[at])(*given), expected)
 
 
-@pytest.mark.parametrize("narrow", [np.int8, np.int16, np.int32])
-@pytest.mark.parametrize("size", [9, 17, 33, 65])
-def test_a_narrowed_last_lane_is_stored_at_its_own_width(narrow, size):
-    x = np.arange(size, dtype=np.int64) * 0x0101010101 + 0x7172737475
-    room = np.zeros(size + 8, narrow)
-    tw.jit(lambda x: tw.astype(x, narrow))(x, out=room[:size])
-    np.testing.assert_array_equal(room, np.pad(x.astype(narrow), (0, 8)))
-
-
-def test_padding_survives_a_narrowing_cast():
-    def padded(xp, x, y):
-        return xp.pad(x + y, (0, 2)).astype(np.int8)
-
-    given = np.array([1, 2], np.uint64), np.array(5, np.uint64)
-    assert_same(tw.jit(lambda *arrays: padded(tw, *arrays))(*given), padded(np, *given))
-
-
 def test_slices_and_padding_keep_the_order_of_a_transposed_argument():
     def changes(xp, x):
         return xp.pad(xp.diff(xp.roll(x, 3, axis=1), axis=0), ((1, 2), (0, 1)))
