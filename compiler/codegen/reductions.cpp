@@ -151,10 +151,7 @@ class Expander {
   // apart. Small integers are summed in runs too, in a narrow type.
   Expr accumulate(Combiner combiner, std::vector<Axis> axes, Expr term) {
     const auto narrow = narrow_total(combiner, term);
-    const std::int64_t run = narrow                                          ? narrow_run
-                             : !nest_.contracts                              ? 32
-                             : term->is(Op::multiply) || term->is(Kind::dot) ? 512
-                                                                             : 256;
+    const std::int64_t run = narrow ? narrow_run : nest_.contracts ? 256 : 32;
     const auto most_terms = [](const std::vector<Axis>& list) {
       double count = 1;
       for (const Axis& axis : list)
