@@ -22,7 +22,6 @@ struct Element {
   bool negotiable = false;
   double reach = 0;  // how large a product or quotient may be with some of its factors moved out
 
-
   static Element of(const ir::Literal& literal);
   static Element between(double low, double high) { return {.low = low, .high = high}; }
   static Element anything() { return {.known = false}; }

@@ -256,7 +256,6 @@ Element apply(Op op, DType taken, DType result, std::span<const Element> operand
   if (op == Op::multiply || op == Op::divide || op == Op::negate || (op == Op::cast && taken == result)) {
     element.negotiable = element.negotiable || std::ranges::any_of(operands, &Element::negotiable);
     element.reach = reach(op, operands);
-
   }
   return element;
 }
