@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "compiler/axes.h"
 #include "compiler/measure.h"
@@ -92,8 +93,11 @@ class Expander {
     if (rest != 0) {
       Pass& tail = passes.emplace_back(Pass{reduction->axes, at(vectors * lanes)});
       tail.axes.back() = derived_axis(last, 1, 1, min(rest, 1));
-      const Expr nothing = reduction->pool->literal(identity(reduction->combiner, tail.operands[0]->dtype));
-      tail.operands[0] = guard(rest - 1 - Index(lane_.symbol), tail.operands[0], nothing);
+      // A position may be loaded too, as when it comes from the chunks of a long search.
+      for (auto [role, operand] : std::views::enumerate(tail.operands)) {
+        const ir::Literal nothing = identity(role == 0 ? reduction->combiner : Combiner::min, operand->dtype);
+        operand = guard(rest - 1 - Index(lane_.symbol), operand, reduction->pool->literal(nothing));
+      }
     }
     return passes;
   }

@@ -45,6 +45,12 @@ TEST_F(Regression, ANarrowedLastLaneIsStoredAtItsOwnWidth) {
   }
 }
 
+TEST_F(Regression, ASearchReadsNoPositionsPastItsLastChunk) {
+  const Index rows = symbol({21, 1, 30'000}, {1, ir::largest_extent}, 1 << 18);
+  checked({reduce(Combiner::argmax, floats({rows, 2}), {0})});
+  checked({reduce(Combiner::argmin, floats({rows}), {0})});
+}
+
 TEST_F(Regression, PaddingSurvivesANarrowingCast) {
   const NodeId sum = apply(Op::add, {input(DType::u64, {2}), input(DType::u64, {})});
   checked({cast(pad(sum, 0, 0, 2, number(DType::u64, 0)), DType::i8)});

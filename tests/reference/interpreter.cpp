@@ -185,6 +185,7 @@ class NodeInterpreter {
   }
 
   void reduce_rows() {
+    if (element_count(result_.shape) == 0) return;  // its rows may be huge all the same
     for_each_row(operand(0), attributes_,
                  [&](const auto& row, std::int64_t /*first*/, const Sizes& /*within*/) {
                    result_.elements.push_back(reduce(node_.combiner, operand(0).dtype, row));
