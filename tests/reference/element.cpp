@@ -42,7 +42,6 @@ Element hull(const Element& a, const Element& b) {
   if (at_most(a.high, b.high)) both.high = b.high;
   both.negotiable = a.negotiable || b.negotiable;
   both.reach = std::max(a.reach, b.reach);
-
   return both;
 }
 

@@ -67,9 +67,11 @@ void for_each_row(const Array& array, const Sizes& axes, const Visit& visit) {
   for (std::int64_t axis = 0; axis < std::ssize(array.shape); ++axis) {
     if (!std::ranges::contains(axes, axis)) kept.push_back(axis);
   }
+  const Sizes firsts = offsets_along(array.shape, kept);
+  if (firsts.empty()) return;  // a row may be huge all the same
   const Sizes within = offsets_along(array.shape, axes);
   std::vector<Element> row(within.size());
-  for (const std::int64_t first : offsets_along(array.shape, kept)) {
+  for (const std::int64_t first : firsts) {
     std::ranges::transform(within, row.begin(),
                            [&](std::int64_t offset) { return array.elements[first + offset]; });
     visit(row, first, within);
@@ -185,7 +187,6 @@ class NodeInterpreter {
   }
 
   void reduce_rows() {
-    if (element_count(result_.shape) == 0) return;  // its rows may be huge all the same
     for_each_row(operand(0), attributes_,
                  [&](const auto& row, std::int64_t /*first*/, const Sizes& /*within*/) {
                    result_.elements.push_back(reduce(node_.combiner, operand(0).dtype, row));

@@ -46,7 +46,6 @@ R"template(
   return ($V){$each(x[$lane])};
 
 // The same value, but LLVM can't see how it was made. This stands against its wrong folds for AVX-512.
-
 @inline $V disguised($V x)
 @if !avx512 || bytes < 16
   return x;
