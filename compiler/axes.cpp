@@ -36,6 +36,26 @@ class Space {
     if (changed) merge_neighbours();
   }
 
+ bool join_with_outer(const ir::Symbol& symbol) {
+    const auto found = std::ranges::find(axes_, symbol, &Axis::symbol);
+    if (found == axes_.begin() || found == axes_.end()) return false;
+    const Axis outer = found[-1];
+    const Axis inner = *found;
+    const auto follows_both = [&](const Index& index) {
+      return mentions(index, outer.symbol) == mentions(index, inner.symbol);
+    };
+    const auto is_uncut = [&](const Axis& axis) {
+      return in_every_stage(axis, [&](const Index& extent) { return extent == axis.extent; });
+    };
+    if (!is_uncut(outer) || !is_uncut(inner) || !std::ranges::all_of(indices(), follows_both)) return false;
+    const Axis joined = ir::new_axis(outer.symbol->name, outer.extent * inner.extent);
+    const Index row = floor_div(Index(joined.symbol), inner.extent);
+    // Not a remainder, so that an index that runs on from row to row is left with no division.
+    replace(found - axes_.begin() - 1, 2, {joined}, {{outer.symbol, row}, {inner.symbol, Index(joined.symbol) - row * inner.extent}},
+            [&](const Index& extent) { return extent * inner.extent; });
+    return true;
+  }
+
  private:
   const std::vector<Index>& indices() {
     if (!indices_.empty()) return indices_;
@@ -229,6 +249,11 @@ Expr merge_reduced_axes(const ir::Program& program, Expr reduction) {
   Stage body{.stores = {{reduction->pool->literal({}), reduction->operands[0]}}};
   Space(axes, {&body, 1}, offset).tidy();
   return reduce(reduction->combiner, std::move(axes), {body.stores[0].value});
+}
+
+std::optional<ir::Kernel> with_rows_joined(ir::Kernel kernel, const ir::Symbol& inner) {
+  if (kernel.halo() > 0 || !Space(kernel.shared, kernel.stages, only_index).join_with_outer(inner)) return std::nullopt;
+  return kernel;
 }
 
 void flatten_kernel(ir::Program& program, ir::Kernel& kernel) {

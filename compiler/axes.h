@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "ir/stages.h"
@@ -15,6 +16,10 @@ ir::Expr merge_reduced_axes(const ir::Program& program, ir::Expr reduction);
 // Also leaves each access with one index, its offset. A tile array is laid out as if it were whole, shared
 // axes first, and its shape becomes what it holds for one point on them.
 void flatten_kernel(ir::Program& program, ir::Kernel& kernel);
+
+// The flattened kernel with a shared axis and the one before it as a single axis, although its indices must
+// then divide. Nothing if the two don't select from the same operands.
+std::optional<ir::Kernel> with_rows_joined(ir::Kernel kernel, const ir::Symbol& inner);
 
 // Largest stride first. An axis that the offset doesn't follow goes before the rest.
 void sort_by_stride(std::vector<ir::Axis>& axes, const ir::Index& offset);

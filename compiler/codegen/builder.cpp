@@ -55,11 +55,12 @@ std::vector<Statement> Builder::block(const ir::Symbol& symbol, const Body& body
   return std::move(scope.statements);
 }
 
-void Builder::loop(const ir::Axis& axis, const Body& body) {
+void Builder::loop(const ir::Axis& axis, const Body& body, int unrolled) {
   const auto add_loop = [&] {
     add({.kind = Statement::Kind::loop,
          .arguments = {axis.extent},
-         .symbol = axis.symbol,
+         .number = static_cast<std::uint64_t>(unrolled),
+.symbol = axis.symbol,
          .body = block(axis.symbol, body)});
   };
   if (axis.extent.interval().low > 0) return add_loop();

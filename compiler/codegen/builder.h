@@ -40,7 +40,7 @@ class Builder {
 
   // Runs `body` in a new scope, and gives its statements.
   std::vector<ir::Statement> block(const ir::Symbol& symbol, const Body& body);
-  void loop(const ir::Axis& axis, const Body& body);
+  void loop(const ir::Axis& axis, const Body& body, int unrolled = 1);
   void branch(const ir::Index& nonnegative, const Body& body, const Body& otherwise = {});
 
   ir::Address address(int array, ir::Index offset, bool written);

@@ -246,7 +246,8 @@ class Emitter {
     switch (statement.kind) {
       case Statement::Kind::loop: {
         const std::string counter = fresh_name(statement.symbol->name);
-        return nested(fmt::format("for (tw_index {0} = 0; {0} < {1}; ++{0}) {{", counter, arguments[0]),
+        const std::string hint = statement.number > 1 ? fmt::format("_Pragma(\"GCC unroll {}\") ", statement.number) : "";
+return nested(fmt::format("{2}for (tw_index {0} = 0; {0} < {1}; ++{0}) {{", counter, arguments[0], hint),
                       statement.body, statement.symbol, counter);
       }
       case Statement::Kind::memoised: {

@@ -147,13 +147,21 @@ void Evaluator::prefetch_beside(Expr load, const ir::Address& start) {
   constexpr std::int64_t bytes_ahead = 2048;
   const auto found = std::ranges::find(prefetches_, load->array(), &Prefetch::array);
   if (found == prefetches_.end()) return;
-  Index distance = bytes_ahead / size_of(load->dtype);
-  if (const auto [array, width, terms, parts, turn] = *found; parts > 0) {
-    const Index term = mod(floor_div(start.offset, width), terms);
-    distance = (terms - term) * width + (mod(turn, parts) * terms + term) * (width / parts);
-    prefetches_.erase(found);
-  }
-  builder_.call_for_effect("prefetch", {.dtype = load->dtype}, {start, distance});
+  const auto fetch = [&](const Index& from, const Index& distance) {
+    builder_.call_for_effect("prefetch", {.dtype = load->dtype}, {ir::Address{start.array, from}, distance});
+  };
+  if (found->turns == 0) return fetch(start.offset, bytes_ahead / size_of(load->dtype));
+  const auto [array, width, terms, turn, turns, blocks_ahead] = *found;
+  prefetches_.erase(found);
+  const std::int64_t line = ir::buffer_alignment / size_of(load->dtype);
+  const Index term = mod(floor_div(start.offset, width), terms);
+  const std::int64_t share = (width + turns - 1) / turns;
+  // Once for each trip of an unrolled loop, where that leaves no line out.
+  const int every = share * unrolled_ <= line ? unrolled_ : 1;
+  const std::int64_t pace = std::min(share, line);
+  builder_.branch(-mod(Index(builder_.scope()->symbol), every), [&] {
+    fetch(start.offset - term * width, blocks_ahead * terms * width + (mod(turn, ir::ceil_div(width, pace)) * terms + term) * pace);
+  });
 }
 
 Value Evaluator::load(Expr node) {

@@ -13,11 +13,11 @@ namespace tenweld::compiler {
 // the loops that it doesn't depend on, and reductions over the same axes run in one loop.
 class Evaluator {
  public:
-  Evaluator(Builder& builder, ir::Axis lane, std::vector<Prefetch> prefetches, bool spares_divider)
+  Evaluator(Builder& builder, ir::Axis lane, std::vector<Prefetch> prefetches, bool spares_divider, int unrolled)
       : builder_(builder),
         lane_(std::move(lane)),
         prefetches_(std::move(prefetches)),
-        spares_divider_(spares_divider) {}
+        spares_divider_(spares_divider), unrolled_(unrolled) {}
 
   // Computes all the values, then stores them.
   void run(const std::vector<ir::Store>& stores);
@@ -61,6 +61,7 @@ class Evaluator {
   ir::Axis lane_;
   std::vector<Prefetch> prefetches_;
   bool spares_divider_;
+ int unrolled_;
 
   std::vector<ir::Expr> reductions_;  // those that the innermost body computes whatever happens
   const Scope* reductions_scope_ = nullptr;

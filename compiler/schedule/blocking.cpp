@@ -123,6 +123,7 @@ class Search {
     try_tiles({});
     if (best_.vectors == Vectors::along_axis && !stage_.find_axis(best_.vector_axis)->ordered)
       interleave(best_);
+    best_.unrolled = unrolling();
     return best_;
   }
 
@@ -151,6 +152,16 @@ class Search {
     int cost = 0;
     for (const Expr node : nodes_) cost += footprint(node, axes_) * short_extent >= most ? cost_of(node) : 0;
     return cost;
+  }
+
+  // A trip of bare multiplies is so short that its counters and branch show, above all on a shared core.
+  [[nodiscard]] int unrolling() const {
+    constexpr double work_that_repays_the_code = 1 << 20;
+    const auto is_bare = [](Expr sum) {
+      const Expr term = sum->operands[0];
+      return !term->reduces && sum->combiner == ir::Combiner::sum && (term->is(ir::Op::multiply) || term->is(Kind::dot));
+    };
+    return contracts_ && best_.row_axis && volume(axes_) >= work_that_repays_the_code && std::ranges::all_of(reductions_of(stage_), is_bare) ? 2 : 1;
   }
 
   // How many vectors are worth having in flight at once, for the code that they take.

@@ -22,7 +22,8 @@ struct Blocking {
   // Whole tiles join this many of the vectors into one wide value. The C compiler splits it again, which
   // interleaves their instructions, so that a long chain of them doesn't wait on itself.
   int interleaved = 1;
-  double cycles = 0;  // for the whole stage; an estimate
+  int unrolled = 1;  // trips of the innermost reduction loop for each branch
+ double cycles = 0;  // for the whole stage; an estimate
 
   [[nodiscard]] int copies_along(const ir::Symbol& axis) const {
     for (const auto& [symbol, count] : copies) {
@@ -38,13 +39,14 @@ struct Blocking {
 };
 
 // A packed constant is first read from memory and then several times from cache. So that the two overlap,
-// each register tile fetches a part of the block that comes next, a cache line for each term. One that is
-// read just once has no parts, and each load fetches a little way ahead.
+// each register tile fetches its share of a block that comes later. One that is read just once has no turns,
+// and each load fetches a little way ahead.
 struct Prefetch {
   int array = 0;
   std::int64_t width = 0, terms = 0;  // of a block
-  std::int64_t parts = 0;
   ir::Index turn;  // counts the register tiles that read one block
+std::int64_t turns = 0;  // how many of them share the fetching
+  ir::Index blocks_ahead = 1;
 };
 
 // A stage on one tile, its axes in loop order.

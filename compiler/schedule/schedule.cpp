@@ -97,22 +97,57 @@ void order_loops(const ir::Program& program, Nest& nest) {
     std::ranges::stable_partition(axes, std::not_fn(is_ordered));
 }
 
-}  // namespace
-
-ScheduledKernel schedule(ir::Program& program, const ir::Kernel& kernel, const ir::Target& target,
-                         ScheduleOptions options, std::vector<ir::Kernel>& setup) {
-  const Machine machine{target, program.arrays, options.layout && !kernel.setup, kernel.shared};
-  const Machine at_run_time{target, program.arrays, false};
+// A kernel whose nests have their blockings.
+struct Draft {
+  ir::Kernel kernel;
   std::vector<Nest> nests;
+  ir::Symbol innermost;  // in its tile arrays
+
+  [[nodiscard]] double cycles() const {
+    double total = 0;
+    for (const Nest& nest : nests) total += nest.blocking.cycles;
+    return total;
+  }
+};
+
+Machine machine_for(const ir::Program& program, const ir::Kernel& kernel, const ir::Target& target, ScheduleOptions options) {
+  return {target, program.arrays, options.layout && !kernel.setup, kernel.shared};
+}
+
+Draft draft_of(ir::Program& program, const ir::Kernel& kernel, const ir::Target& target, ScheduleOptions options) {
+  Draft draft{kernel};
   for (const ir::Stage& stage : kernel.stages) {
-    Nest& nest = nests.emplace_back(Nest{.stage = stage, .contracts = is_contraction(stage)});
+    Nest& nest = draft.nests.emplace_back(Nest{.stage = stage, .contracts = is_contraction(stage)});
     if (options.optimise) form_dots(program, target, nest.stage);
     if (nest.contracts) put_longest_reduced_axis_last(nest.stage);
   }
+  if (options.optimise)
+    draft.innermost = choose_layout_and_blockings(machine_for(program, kernel, target, options), kernel, draft.nests, options.layout);
+  return draft;
+}
 
-  ir::Symbol innermost;
+// Each of a small image's rows would end in a poor register tile, so tiles run on into the next row.
+Draft best_draft(ir::Program& program, const ir::Kernel& kernel, const ir::Target& target, ScheduleOptions options) {
+  constexpr int longest_row = 64;
+  constexpr int most_pointers = 8;
+  Draft plain = draft_of(program, kernel, target, options);
+  const Blocking& heaviest = std::ranges::max(plain.nests | std::views::transform(&Nest::blocking), {}, &Blocking::cycles);
+  if (!heaviest.row_axis || heaviest.unrolled == 1 || estimate(*heaviest.row_axis->extent) > longest_row) return plain;
+  const std::optional<ir::Kernel> joined = with_rows_joined(kernel, heaviest.row_axis);
+  if (!joined) return plain;
+  Draft other = draft_of(program, *joined, target, options);
+  const auto has_few_rows = [](const Nest& nest) { return nest.blocking.copies_along(nest.blocking.row_axis) <= most_pointers; };
+  return other.cycles() < plain.cycles() * 0.99 && std::ranges::all_of(other.nests, has_few_rows) ? other : plain;
+}
+
+}  // namespace
+
+ScheduledKernel schedule(ir::Program& program, const ir::Kernel& given, const ir::Target& target,
+                         ScheduleOptions options, std::vector<ir::Kernel>& setup) {
+  auto [kernel, nests, innermost] = best_draft(program, given, target, options);
+  const Machine machine = machine_for(program, kernel, target, options);
+  const Machine at_run_time{target, program.arrays, false};
   if (options.optimise) {
-    innermost = choose_layout_and_blockings(machine, kernel, nests, options.layout);
     for (Nest& nest : nests) {
       const Blocking& blocking = nest.blocking;
       if (blocking.vectors == Blocking::Vectors::none || blocking.vectors == Blocking::Vectors::transposing)

@@ -158,7 +158,13 @@ Tile cut_into_tiles(ir::Program& program, const ir::Kernel& kernel, std::vector<
   for (Nest& nest : tile.kernel.nests) {
     nest.stage.rewrite_values_and_places(shift);
     nest.stage.rewrite_values_and_places(undo_shift);
-    for (Prefetch& prefetch : nest.prefetches) prefetch.turn = shift(prefetch.turn);
+    const auto columns = std::ranges::find(tile.shared, nest.blocking.vector_axis, &Axis::symbol);
+    for (Prefetch& prefetch : nest.prefetches) {
+      prefetch.turn = shift(prefetch.turn);
+      // Each row of register tiles reads all of this tile's blocks, so it fetches those of the next tile.
+      if (prefetch.turns != 0 && nest.strip == 0 && columns != tile.shared.end() && tile.numbers[columns - tile.shared.begin()].extent != 1)
+        prefetch.blocks_ahead = ceil_div(columns->extent, prefetch.width);
+    }
     for (Expr& panel : nest.panels) panel = undo_shift(shift(panel));
   }
   for (const auto& [array, shape] : shapes) program.arrays[array].shape = shape;

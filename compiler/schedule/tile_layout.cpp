@@ -117,9 +117,10 @@ void prepare_constants(ir::Program& program, const Machine& machine, Nest& nest,
         counts.push_back(ceil_div(axis.extent, step));
       }
       const ir::Index strip = substitute(offset, across, width) - substitute(offset, across, 0);
-      const std::int64_t parts = ceil_div(width * size_of(node->dtype), ir::buffer_alignment).constant();
-      nest.prefetches.push_back({place->array(), width.constant(), floor_div(strip, width).constant(), parts,
-                                 ir::flat_index(tiles, counts)});
+      // A run-time number of rows may be small.
+const ir::Index turns = product(counts).is_constant() ? max(product(counts), 1) : 4;
+nest.prefetches.push_back({place->array(), width.constant(), floor_div(strip, width).constant(),
+                                 ir::flat_index(tiles, counts), turns.constant()});
     }
     return place;
   });
