@@ -25,6 +25,20 @@ struct Resident {
   bool packed = false;
 };
 
+// With few terms for each byte that streams by, the time goes to those bytes, which are fastest in long rows.
+bool waits_for_memory(const Machine& machine, const ir::Kernel& kernel) {
+  constexpr double terms_for_each_byte = 8;
+  double bytes = 0;
+  for (const ir::Stage& stage : kernel.stages) {
+    for (const Expr access : stage.accesses()) {
+      if (machine.arrays[access->array()].storage != ir::Storage::tile && footprint(access, kernel.shared) == volume(kernel.shared))
+        bytes += size_of(access->dtype);
+    }
+  }
+  
+  return work_of(kernel) / volume(kernel.shared) <= terms_for_each_byte * bytes;
+}
+
 class Tiler {
  public:
   Tiler(const Machine& machine, const ir::Kernel& kernel, const std::vector<Nest>& nests)
@@ -32,7 +46,8 @@ class Tiler {
         kernel_(kernel),
         axes_(kernel.shared),
         granules_(axes_.size(), 1),
-        least_(axes_.size(), 1) {
+        least_(axes_.size(), 1),
+        waits_for_memory_(waits_for_memory(machine, kernel)) {
     for (const Nest& nest : nests) {
       study(nest);
       if (nest.contracts && (main_ == nullptr || nest.blocking.cycles > main_->blocking.cycles))
@@ -138,14 +153,15 @@ class Tiler {
     if (nest.contracts && blocking.row_axis && std::ranges::any_of(nest.panels, is_of_rows)) {
       // Both operands may be packed for each tile, which a larger one repays better.
       const double side = std::min(std::sqrt(volume(nest.stage.axes) / 16), 128.0);
-      at_least(blocking.row_axis, std::max<std::int64_t>(48, side));
-      at_least(blocking.vector_axis, std::max<std::int64_t>(64, side));
+      at_least(blocking.row_axis, waits_for_memory_ ? 16 : std::max<std::int64_t>(48, side));
+      at_least(blocking.vector_axis, waits_for_memory_ ? 1024 : std::max<std::int64_t>(64, side));
     }
     if (nest.contracts) {
       for (const Expr load : nest.stage.loads()) {
         const bool packed =
             std::ranges::any_of(nest.panels, [&](Expr panel) { return panel->free == load->free; });
         if (footprint(load, axes_) < volume(axes_)) keep(load, packed);
+
       }
     }
     if (!blocking.vector_axis) return;
@@ -198,11 +214,7 @@ class Tiler {
         main_ == nullptr ? machine_.target.l1_bytes / 2 : machine_.target.l2_bytes / (is_columns ? 2 : 4);
     if (bytes != 0) granules = min(granules, floor_div(cache / granule, max(bytes, 1)));
     // A run-time size may be far below its hint, and the columns then have to supply the tasks.
-    // With few terms, though, the time goes to the stores, which are fastest in long rows.
-    if (is_columns) {
-      const bool has_few_terms = work_per_point_.is_constant() && work_per_point_.constant() <= 32;
-      granules = min(granules, std::max<std::int64_t>((has_few_terms ? 4096 : 256) / granule, 1));
-    }
+    if (is_columns) granules = min(granules, std::max<std::int64_t>((waits_for_memory_ ? 4096 : 256) / granule, 1));
     granules = max(granules, least);
 
     // As even as they can be.
@@ -231,7 +243,8 @@ class Tiler {
   const ir::Kernel& kernel_;
   const std::vector<Axis>& axes_;
   std::vector<std::int64_t> granules_, least_;
-  std::vector<Axis> all_axes_;
+  bool waits_for_memory_;
+std::vector<Axis> all_axes_;
   std::vector<Index> sizes_;
   std::vector<Resident> residents_;
   const Nest* main_ = nullptr;  // the largest contraction
