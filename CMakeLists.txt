@@ -35,6 +35,8 @@ if(TENWELD_SANITIZE)
 endif()
 
 include(GNUInstallDirs)
+# Ahead of the PATH, where a conda environment offers an ONNX and a fmt that were made for other libraries.
+list(APPEND CMAKE_PREFIX_PATH /usr/local /usr)
 find_package(fmt REQUIRED)
 
 add_library(tenweld SHARED)

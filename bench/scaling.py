@@ -34,16 +34,18 @@ def arrays(shapes: list[tuple[int, ...]], dtype: Any = tw.float32) -> list[Any]:
 
 
 def race(*calls: tuple[Callable[[], Any], int]) -> list[float]:
-    """The best seconds of each call on its number of threads. They take turns, to share any noise."""
-    best = [float("inf")] * len(calls)
-    for _ in range(8):
-        for at, (call, threads) in enumerate(calls):
+    """The usual seconds of each call on its number of threads. They take turns, to share any noise."""
+    turns: list[list[float]] = [[] for _ in calls]
+    for _ in range(20):
+        for seconds, (call, threads) in zip(turns, calls, strict=True):
             tw.set_threads(threads)
-            for _ in range(8):
-                start = time.perf_counter()
+            # Long enough for a worker to wake, and for the data to reach its cache.
+            best, deadline = float("inf"), time.perf_counter() + 0.04
+            while (start := time.perf_counter()) < deadline:
                 call()
-                best[at] = min(best[at], time.perf_counter() - start)
-    return best
+                best = min(best, time.perf_counter() - start)
+            seconds.append(best)
+    return [statistics.median(seconds) for seconds in turns]
 
 
 def compare(function: Callable[..., Any], shapes: Shapes, size: int) -> tuple[float, float]:

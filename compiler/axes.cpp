@@ -36,7 +36,7 @@ class Space {
     if (changed) merge_neighbours();
   }
 
- bool join_with_outer(const ir::Symbol& symbol) {
+  bool join_with_outer(const ir::Symbol& symbol) {
     const auto found = std::ranges::find(axes_, symbol, &Axis::symbol);
     if (found == axes_.begin() || found == axes_.end()) return false;
     const Axis outer = found[-1];
@@ -51,7 +51,8 @@ class Space {
     const Axis joined = ir::new_axis(outer.symbol->name, outer.extent * inner.extent);
     const Index row = floor_div(Index(joined.symbol), inner.extent);
     // Not a remainder, so that an index that runs on from row to row is left with no division.
-    replace(found - axes_.begin() - 1, 2, {joined}, {{outer.symbol, row}, {inner.symbol, Index(joined.symbol) - row * inner.extent}},
+    replace(found - axes_.begin() - 1, 2, {joined},
+            {{outer.symbol, row}, {inner.symbol, Index(joined.symbol) - row * inner.extent}},
             [&](const Index& extent) { return extent * inner.extent; });
     return true;
   }
@@ -252,7 +253,8 @@ Expr merge_reduced_axes(const ir::Program& program, Expr reduction) {
 }
 
 std::optional<ir::Kernel> with_rows_joined(ir::Kernel kernel, const ir::Symbol& inner) {
-  if (kernel.halo() > 0 || !Space(kernel.shared, kernel.stages, only_index).join_with_outer(inner)) return std::nullopt;
+  if (kernel.halo() > 0 || !Space(kernel.shared, kernel.stages, only_index).join_with_outer(inner))
+    return std::nullopt;
   return kernel;
 }
 

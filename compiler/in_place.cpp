@@ -123,7 +123,9 @@ class InPlace {
         for (const ir::Axis& axis : kernel.shared) {
           const auto dimension =
               std::ranges::find(place->indices, ir::Index(axis.symbol)) - place->indices.begin();
-          if (dimension == std::ssize(place->indices) || load->indices[dimension] != place->indices[dimension]) return false;
+          if (dimension == std::ssize(place->indices) ||
+              load->indices[dimension] != place->indices[dimension])
+            return false;
         }
       }
     }

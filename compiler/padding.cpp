@@ -37,7 +37,8 @@ std::optional<Padding> padding_of(const ir::Program& program, const ir::Kernel& 
     return std::nullopt;
   box.fill = box.value->operands[1];
   std::vector<Index> after(padded.shape.size());
-  for (; box.value->is(Kind::guard) && box.value->operands[1] == box.fill; box.value = box.value->operands[0]) {
+  for (; box.value->is(Kind::guard) && box.value->operands[1] == box.fill;
+       box.value = box.value->operands[0]) {
     const Index& test = box.value->indices[0];
     const auto is_bounded = [&](const auto& dimension) {
       auto [at, extent, low, high] = dimension;
@@ -51,14 +52,17 @@ std::optional<Padding> padding_of(const ir::Program& program, const ir::Kernel& 
   }
   for (auto [extent, low, high] : std::views::zip(box.shape, box.first, after)) extent = extent - low - high;
   const auto is_an_extent = [](const Index& extent) { return extent.interval().low >= 0; };
-  return box.fill->is(Kind::literal) && std::ranges::all_of(box.shape, is_an_extent) ? std::optional(box) : std::nullopt;
+  return box.fill->is(Kind::literal) && std::ranges::all_of(box.shape, is_an_extent) ? std::optional(box)
+                                                                                     : std::nullopt;
 }
 
 // Smallest stride first.
 std::vector<std::size_t> order_in_memory(const ir::Array& array) {
-  auto order = std::views::iota(0UZ, array.shape.size()) | std::views::reverse | std::ranges::to<std::vector>();
+  auto order =
+      std::views::iota(0UZ, array.shape.size()) | std::views::reverse | std::ranges::to<std::vector>();
   if (!array.strides.empty())
-    std::ranges::stable_sort(order, {}, [&](std::size_t dimension) { return estimate(array.strides[dimension]); });
+    std::ranges::stable_sort(order, {},
+                             [&](std::size_t dimension) { return estimate(array.strides[dimension]); });
   return order;
 }
 
@@ -67,7 +71,8 @@ Stage interior_of(ir::Program& program, Stage& stage, const Padding& box) {
   ir::Store& store = stage.stores[0];
   ir::Array array = program.arrays[store.place->array()];
   Index stride = 1;
-  for (const std::size_t dimension : array.strides.empty() ? std::vector<std::size_t>{} : order_in_memory(array))
+  for (const std::size_t dimension :
+       array.strides.empty() ? std::vector<std::size_t>{} : order_in_memory(array))
     array.strides[dimension] = std::exchange(stride, stride * box.shape[dimension]);
   array.shape = box.shape;
   const int number = program.add_array(std::move(array));
@@ -101,7 +106,8 @@ bool keeps_to_dimensions(const ir::Program& program, const ir::Kernel& kernel, i
   return std::ranges::all_of(kernel.stages, [&](const Stage& stage) {
     return std::ranges::all_of(stage.accesses(), [&](Expr access) {
       return access->array() != array ||
-             (!stage.sorts() && std::ranges::all_of(std::views::zip(access->indices, program.arrays[array].shape), is_inside));
+             (!stage.sorts() &&
+              std::ranges::all_of(std::views::zip(access->indices, program.arrays[array].shape), is_inside));
     });
   });
 }
@@ -116,8 +122,11 @@ ir::Kernel border_of(const ir::Program& program, const Stage& copy, const Paddin
     const Axis slice = ir::new_axis("i", whole - inside);
     const Index position(slice.symbol);
     const Index past_the_box = min(max(position - first + 1, 0), 1) * inside;
-    Stage& stage = kernel.stages.emplace_back(Stage{
-        Stage::Kind::update, copy.axes, {{substitute(place, {{at.as_atom(), position + past_the_box}}), box.fill}}, copy.ops});
+    Stage& stage = kernel.stages.emplace_back(
+        Stage{Stage::Kind::update,
+              copy.axes,
+              {{substitute(place, {{at.as_atom(), position + past_the_box}}), box.fill}},
+              copy.ops});
     *std::ranges::find(stage.axes, at.as_atom(), &Axis::symbol) = slice;
     std::erase_if(kernel.shared, [&](const Axis& axis) { return axis.symbol == at.as_atom(); });
   }
@@ -131,7 +140,8 @@ void separate_padding(ir::Program& program) {
   std::vector<ir::Kernel> kernels;
   for (ir::Kernel& kernel : program.kernels) {
     Stage& stage = kernel.stages[0];
-    is_reduced[stage.stores[0].place->array()] = stage.kind == Stage::Kind::map && stage.stores[0].value->reduces;
+    is_reduced[stage.stores[0].place->array()] =
+        stage.kind == Stage::Kind::map && stage.stores[0].value->reduces;
     const std::optional<Padding> box = padding_of(program, kernel);
     const auto is_whole_result = [&](Expr load) {
       return is_reduced[load->array()] && product(program.arrays[load->array()].shape) == product(box->shape);
@@ -139,7 +149,8 @@ void separate_padding(ir::Program& program) {
     const auto is_in_place_already = [&] {
       return box->value->is(Kind::load) && program.arrays[box->value->array()].shape == box->shape;
     };
-    if (box && !box->value->reduces && std::ranges::any_of(stage.loads(), is_whole_result) && !is_in_place_already())
+    if (box && !box->value->reduces && std::ranges::any_of(stage.loads(), is_whole_result) &&
+        !is_in_place_already())
       kernels.push_back(ir::kernel_of(interior_of(program, stage, *box)));
     kernels.push_back(std::move(kernel));
   }

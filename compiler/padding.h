@@ -10,8 +10,8 @@ namespace tenweld::compiler {
 // reduction's epilogue. Kernels still have one stage with one store.
 void separate_padding(ir::Program& program);
 
-// A temporary that a kernel only copies and pads lives inside the padded array, and that kernel fills just the
-// border. Kernels are merged already, and have yet to be ordered.
+// A temporary that a kernel only copies and pads lives inside the padded array, and that kernel fills just
+// the border. Kernels are merged already, and have yet to be ordered.
 void pad_in_place(ir::Program& program);
 
 }  // namespace tenweld::compiler

@@ -56,13 +56,13 @@ ir::Plan compile(const ir::Graph& graph, const Settings& settings) {
   run("multi_expr", multi_expr);
   run("hoist_constants", hoist_constants);
   run("layout", layout);
- if (is_on("layout")) run("separate_padding", separate_padding);
+  if (is_on("layout")) run("separate_padding", separate_padding);
   if (is_on("schedule")) run("split_reduction", split_reduction);
   run("post_multi_expr", [&](ir::Program& fused) { post_multi_expr(fused, settings.target); });
   if (is_on("multi_expr")) run("recompute", recompute_cheap_arrays);
   run("scalarize", scalarize);
   run("dead_store", dead_store);
- if (is_on("layout")) run("pad_in_place", pad_in_place);
+  if (is_on("layout")) run("pad_in_place", pad_in_place);
   run("plan_memory", plan_memory);
   if (!is_on("plan_memory")) place_temporaries_apart(program);
 

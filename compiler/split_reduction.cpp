@@ -63,9 +63,11 @@ Expr split(ir::Program& program, const Stage& stage, Expr reduction, double leas
     const Axis whole = inner[0];
     const double rows = std::ceil(least_terms * std::max(estimate(whole.extent), 1.0) / volume(inner));
     const std::int64_t granule = inner.size() == 1 ? 64 : 1;
-    const Index length = max(ir::ceil_div(static_cast<std::int64_t>(rows), granule),
-                             ceil_div(whole.extent, most_chunks * granule)) *
-                         granule;
+    const Index least = ir::ceil_div(static_cast<std::int64_t>(rows), granule);
+    Index granules = max(least, ceil_div(whole.extent, most_chunks * granule));
+    // A chunk that is known to be short needs no wider totals.
+    if (!is_contraction(stage)) granules = min(granules, 4 * least);
+    const Index length = granules * granule;
     chunks.push_back(ir::new_axis("c", ceil_div(whole.extent, length)));
     const Index start = Index(chunks.back().symbol) * length;
     inner[0] = {make_axis("k", length), min(length, whole.extent - start)};

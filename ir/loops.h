@@ -29,6 +29,7 @@ using Argument = std::variant<Value, Index, Address>;
 struct Statement {
   enum class Kind : std::uint8_t {
     loop,      // `body` for each `symbol` in [0, arguments[0]); unrolled `number` times
+    leave,     // the innermost loop, if the boolean arguments[0] is true
     branch,    // `body` if arguments[0] >= 0, else `otherwise`
     memoised,  // `body`, unless this thread last ran it with the key arguments[0]; `number` is the key's slot
     bind,      // symbol = arguments[0], an index or an integer value

@@ -14,7 +14,8 @@ inline constexpr const char* target_triple = "x86_64-pc-linux-gnu";
 // third less time. The code generator adds strength reduction and scheduling.
 inline constexpr const char* pass_pipeline =
     "function(lower-expect,mem2reg),always-inline,function(sroa,early-cse,instcombine<no-verify-fixpoint>,"
-    "lower-constant-intrinsics,simplifycfg,jump-threading,loop-mssa(loop-rotate,licm),loop-unroll<O2;no-partial;no-peeling;no-runtime;no-upperbound;full-unroll-max=0>,simplifycfg)";
+    "lower-constant-intrinsics,simplifycfg,jump-threading,loop-mssa(loop-rotate,licm),loop-unroll<O2;no-"
+    "partial;no-peeling;no-runtime;no-upperbound;full-unroll-max=0>,simplifycfg)";
 
 enum class CodeForm : std::uint8_t { object, assembly };
 

@@ -70,6 +70,17 @@ void Evaluator::keep_best(Value best, Value position, Expr node) {
   }
 }
 
+void Evaluator::leave_when_known(const std::vector<std::pair<Expr, Value>>& totals) {
+  std::optional<Value> all_known;
+  for (auto [node, is_known] : totals) {
+    if (node->combiner == Combiner::min)
+      is_known =
+          builder_.apply(Op::bit_xor, DType::boolean, {is_known, builder_.literal({DType::boolean, 1}, 1)});
+    all_known = all_known ? builder_.apply(Op::bit_and, DType::boolean, {*all_known, is_known}) : is_known;
+  }
+  if (all_known) builder_.add({.kind = Statement::Kind::leave, .arguments = {*all_known}});
+}
+
 Value Evaluator::reduction(Expr node) {
   if (node->axes[0] == lane_) {
     const Value lanes = value(node->operands[0], static_cast<int>(lane_.extent.constant()));
@@ -118,9 +129,11 @@ Value Evaluator::reduction(Expr node) {
 
   const std::function<void(std::size_t)> from_axis = [&](std::size_t axis) {
     if (axis < node->axes.size()) {
-const bool is_innermost = axis + 1 == node->axes.size() && !node->operands[0]->reduces;
-return builder_.loop(node->axes[axis], [&] { from_axis(axis + 1); }, is_innermost && estimate(node->axes[axis].extent) >= 16 ? unrolled_ : 1);
-}
+      const bool is_innermost = axis + 1 == node->axes.size() && !node->operands[0]->reduces;
+      return builder_.loop(
+          node->axes[axis], [&] { from_axis(axis + 1); },
+          is_innermost && estimate(node->axes[axis].extent) >= 16 ? unrolled_ : 1);
+    }
     with_reductions_in(terms, [&] {
       // Term by term across the accumulators, so that no two neighbouring instructions wait for each other.
       for (std::size_t term = 0; term < terms.size(); ++term) {
@@ -131,6 +144,10 @@ return builder_.loop(node->axes[axis], [&] { from_axis(axis + 1); }, is_innermos
         }
       }
     });
+    if (node->bits != stops_early) return;
+    std::vector<std::pair<Expr, Value>> running;
+    for (const Expr each : group) running.emplace_back(each, totals.at(each));
+    leave_when_known(running);
   };
   from_axis(0);
   home->values.insert(totals.begin(), totals.end());

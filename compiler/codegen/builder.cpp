@@ -60,7 +60,7 @@ void Builder::loop(const ir::Axis& axis, const Body& body, int unrolled) {
     add({.kind = Statement::Kind::loop,
          .arguments = {axis.extent},
          .number = static_cast<std::uint64_t>(unrolled),
-.symbol = axis.symbol,
+         .symbol = axis.symbol,
          .body = block(axis.symbol, body)});
   };
   if (axis.extent.interval().low > 0) return add_loop();

@@ -246,9 +246,11 @@ class Emitter {
     switch (statement.kind) {
       case Statement::Kind::loop: {
         const std::string counter = fresh_name(statement.symbol->name);
-        const std::string hint = statement.number > 1 ? fmt::format("_Pragma(\"GCC unroll {}\") ", statement.number) : "";
-return nested(fmt::format("{2}for (tw_index {0} = 0; {0} < {1}; ++{0}) {{", counter, arguments[0], hint),
-                      statement.body, statement.symbol, counter);
+        const std::string hint =
+            statement.number > 1 ? fmt::format("_Pragma(\"GCC unroll {}\") ", statement.number) : "";
+        return nested(
+            fmt::format("{2}for (tw_index {0} = 0; {0} < {1}; ++{0}) {{", counter, arguments[0], hint),
+            statement.body, statement.symbol, counter);
       }
       case Statement::Kind::memoised: {
         const std::string key = fmt::format("((tw_index*)scratch)[{}]", statement.number);
@@ -272,6 +274,7 @@ return nested(fmt::format("{2}for (tw_index {0} = 0; {0} < {1}; ++{0}) {{", coun
         return line(
             "if (__builtin_expect({0} != 0, 0)) return *(tw_index*)scratch = {1}[__builtin_ctzll({0})], {2};",
             arguments[0], arguments[1], statement.number);
+      case Statement::Kind::leave: return line("if ({}[0]) break;", arguments[0]);
       case Statement::Kind::comment: return line("// {}", statement.text);
       default:
         if (result.id < 0) return line("{};", right_side(statement, arguments));

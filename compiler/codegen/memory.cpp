@@ -160,7 +160,8 @@ void Evaluator::prefetch_beside(Expr load, const ir::Address& start) {
   const int every = share * unrolled_ <= line ? unrolled_ : 1;
   const std::int64_t pace = std::min(share, line);
   builder_.branch(-mod(Index(builder_.scope()->symbol), every), [&] {
-    fetch(start.offset - term * width, blocks_ahead * terms * width + (mod(turn, ir::ceil_div(width, pace)) * terms + term) * pace);
+    fetch(start.offset - term * width,
+          blocks_ahead * terms * width + (mod(turn, ir::ceil_div(width, pace)) * terms + term) * pace);
   });
 }
 

@@ -201,12 +201,16 @@ class NestBuilder {
           }
         };
     unroll(0, std::nullopt);
-    const bool is_whole = std::ranges::all_of(std::views::zip(nest_.stage.axes, spans_), [&](const auto& each) {
-const auto& [axis, span] = each;
-return span.copies * span.lanes == nest_.blocking.step_along(axis.symbol); });
-std::vector<Prefetch> prefetches = nest_.prefetches;
+    const bool is_whole =
+        std::ranges::all_of(std::views::zip(nest_.stage.axes, spans_), [&](const auto& each) {
+          const auto& [axis, span] = each;
+          return span.copies * span.lanes == nest_.blocking.step_along(axis.symbol);
+        });
+    std::vector<Prefetch> prefetches = nest_.prefetches;
     for (Prefetch& prefetch : prefetches) prefetch.turn = ir::Rewriter(first_point())(prefetch.turn);
-    Evaluator(builder_, lane_, std::move(prefetches), nest_.spares_divider, is_whole ? nest_.blocking.unrolled : 1).run(stores);
+    Evaluator(builder_, lane_, std::move(prefetches), nest_.spares_divider,
+              is_whole ? nest_.blocking.unrolled : 1)
+        .run(stores);
   }
 
   void add_stores(const ir::Bindings& point, const std::optional<Index>& mask,

@@ -19,6 +19,8 @@ using ir::Index;
 using ir::Op;
 using Kind = ir::ExprNode::Kind;
 
+constexpr int vectors_in_a_search = 4;  // between two looks at the answer
+
 Expr join(Combiner combiner, std::span<const Expr> values) {
   if (values.size() == 1) return values[0];
   const std::size_t half = values.size() / 2;
@@ -52,6 +54,12 @@ class Expander {
         nest_.blocking.vectors == Blocking::Vectors::along_reduction && !reduction->operands[0]->reduces;
     if (ir::finds_position(reduction->combiner)) return in_vectors ? find_across_lanes(reduction) : reduction;
     if (!in_vectors) return accumulate(reduction->combiner, reduction->axes, reduction->operands[0]);
+    if (may_stop_early(reduction)) return search_in_runs(reduction);
+    return across_lanes(reduction);
+  }
+
+ private:
+  Expr across_lanes(Expr reduction) {
     std::vector<Expr> totals;
     for (const Pass& pass : passes_over(reduction)) {
       totals.push_back(accumulate(reduction->combiner, pass.axes, pass.operands[0]));
@@ -59,7 +67,38 @@ class Expander {
     return reduce(reduction->combiner, {lane_}, {join(reduction->combiner, totals)});
   }
 
- private:
+  // A bad index must be reported wherever it lies.
+  [[nodiscard]] bool may_stop_early(Expr reduction) const {
+    const auto is_check = [](Expr node) { return node->is(Kind::checked); };
+    return reduction->dtype == DType::boolean &&
+           (reduction->combiner == Combiner::max || reduction->combiner == Combiner::min) &&
+           estimate(reduction->axes.back().extent) >= 4.0 * vectors_in_a_search * nest_.blocking.lanes &&
+           std::ranges::none_of(nodes_of(reduction), is_check);
+  }
+
+  // Whole runs, each reduced to one answer, and then what is left.
+  Expr search_in_runs(Expr reduction) {
+    const Axis last = reduction->axes.back();
+    const int run = vectors_in_a_search * nest_.blocking.lanes;
+    const auto from = [&](const Index& first, const Axis& axis) {
+      return substitute(reduction->operands[0], {{last.symbol, first + Index(axis.symbol)}});
+    };
+    std::vector<Axis> axes = reduction->axes;
+    axes.back() = derived_axis(last, 4, floor_div(*last.symbol->extent, run), floor_div(last.extent, run));
+    const Axis within = derived_axis(last, 5, run, run);
+    const Expr one_run =
+        reduce(reduction->combiner, {within}, {from(Index(axes.back().symbol) * run, within)});
+    ir::ExprNode runs = *reduction;
+    runs.axes = axes;
+    runs.operands = {one_run->is(Kind::reduce) ? across_lanes(one_run) : one_run};
+    runs.bits = stops_early;
+    axes.back() = derived_axis(last, 6, run, mod(last.extent, run));
+    const Expr rest =
+        reduce(reduction->combiner, axes, {from(floor_div(last.extent, run) * run, axes.back())});
+    return apply(joining_op(reduction->combiner), {reduction->pool->make(std::move(runs)),
+                                                   rest->is(Kind::reduce) ? across_lanes(rest) : rest});
+  }
+
   // A loop over vectors: the whole ones, or the last.
   struct Pass {
     std::vector<Axis> axes;

@@ -13,11 +13,13 @@ namespace tenweld::compiler {
 // the loops that it doesn't depend on, and reductions over the same axes run in one loop.
 class Evaluator {
  public:
-  Evaluator(Builder& builder, ir::Axis lane, std::vector<Prefetch> prefetches, bool spares_divider, int unrolled)
+  Evaluator(Builder& builder, ir::Axis lane, std::vector<Prefetch> prefetches, bool spares_divider,
+            int unrolled)
       : builder_(builder),
         lane_(std::move(lane)),
         prefetches_(std::move(prefetches)),
-        spares_divider_(spares_divider), unrolled_(unrolled) {}
+        spares_divider_(spares_divider),
+        unrolled_(unrolled) {}
 
   // Computes all the values, then stores them.
   void run(const std::vector<ir::Store>& stores);
@@ -40,6 +42,7 @@ class Evaluator {
   ir::Value declare(ir::Value initial);
   void accumulate(ir::Value total, ir::Combiner combiner, ir::Expr term);
   ir::Value add_dot(ir::Value total, ir::Expr dot);
+  void leave_when_known(const std::vector<std::pair<ir::Expr, ir::Value>>& totals);
   void keep_best(ir::Value best, ir::Value position, ir::Expr node);
 
   // memory.cpp
@@ -61,7 +64,7 @@ class Evaluator {
   ir::Axis lane_;
   std::vector<Prefetch> prefetches_;
   bool spares_divider_;
- int unrolled_;
+  int unrolled_;
 
   std::vector<ir::Expr> reductions_;  // those that the innermost body computes whatever happens
   const Scope* reductions_scope_ = nullptr;

@@ -156,12 +156,16 @@ class Search {
 
   // A trip of bare multiplies is so short that its counters and branch show, above all on a shared core.
   [[nodiscard]] int unrolling() const {
-    constexpr double work_that_repays_the_code = 1 << 20;
+    const double work_that_repays_the_code = 32 * static_cast<double>(machine_.target.l1_bytes);
     const auto is_bare = [](Expr sum) {
       const Expr term = sum->operands[0];
-      return !term->reduces && sum->combiner == ir::Combiner::sum && (term->is(ir::Op::multiply) || term->is(Kind::dot));
+      return !term->reduces && sum->combiner == ir::Combiner::sum &&
+             (term->is(ir::Op::multiply) || term->is(Kind::dot));
     };
-    return contracts_ && best_.row_axis && volume(axes_) >= work_that_repays_the_code && std::ranges::all_of(reductions_of(stage_), is_bare) ? 2 : 1;
+    return contracts_ && best_.row_axis && volume(axes_) >= work_that_repays_the_code &&
+                   std::ranges::all_of(reductions_of(stage_), is_bare)
+               ? 2
+               : 1;
   }
 
   // How many vectors are worth having in flight at once, for the code that they take.

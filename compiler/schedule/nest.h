@@ -22,8 +22,8 @@ struct Blocking {
   // Whole tiles join this many of the vectors into one wide value. The C compiler splits it again, which
   // interleaves their instructions, so that a long chain of them doesn't wait on itself.
   int interleaved = 1;
-  int unrolled = 1;  // trips of the innermost reduction loop for each branch
- double cycles = 0;  // for the whole stage; an estimate
+  int unrolled = 1;   // trips of the innermost reduction loop for each branch
+  double cycles = 0;  // for the whole stage; an estimate
 
   [[nodiscard]] int copies_along(const ir::Symbol& axis) const {
     for (const auto& [symbol, count] : copies) {
@@ -44,8 +44,8 @@ struct Blocking {
 struct Prefetch {
   int array = 0;
   std::int64_t width = 0, terms = 0;  // of a block
-  ir::Index turn;  // counts the register tiles that read one block
-std::int64_t turns = 0;  // how many of them share the fetching
+  ir::Index turn;                     // counts the register tiles that read one block
+  std::int64_t turns = 0;             // how many of them share the fetching
   ir::Index blocks_ahead = 1;
 };
 

@@ -110,11 +110,13 @@ struct Draft {
   }
 };
 
-Machine machine_for(const ir::Program& program, const ir::Kernel& kernel, const ir::Target& target, ScheduleOptions options) {
+Machine machine_for(const ir::Program& program, const ir::Kernel& kernel, const ir::Target& target,
+                    ScheduleOptions options) {
   return {target, program.arrays, options.layout && !kernel.setup, kernel.shared};
 }
 
-Draft draft_of(ir::Program& program, const ir::Kernel& kernel, const ir::Target& target, ScheduleOptions options) {
+Draft draft_of(ir::Program& program, const ir::Kernel& kernel, const ir::Target& target,
+               ScheduleOptions options) {
   Draft draft{kernel};
   for (const ir::Stage& stage : kernel.stages) {
     Nest& nest = draft.nests.emplace_back(Nest{.stage = stage, .contracts = is_contraction(stage)});
@@ -122,22 +124,31 @@ Draft draft_of(ir::Program& program, const ir::Kernel& kernel, const ir::Target&
     if (nest.contracts) put_longest_reduced_axis_last(nest.stage);
   }
   if (options.optimise)
-    draft.innermost = choose_layout_and_blockings(machine_for(program, kernel, target, options), kernel, draft.nests, options.layout);
+    draft.innermost = choose_layout_and_blockings(machine_for(program, kernel, target, options), kernel,
+                                                  draft.nests, options.layout);
   return draft;
 }
 
 // Each of a small image's rows would end in a poor register tile, so tiles run on into the next row.
-Draft best_draft(ir::Program& program, const ir::Kernel& kernel, const ir::Target& target, ScheduleOptions options) {
+Draft best_draft(ir::Program& program, const ir::Kernel& kernel, const ir::Target& target,
+                 ScheduleOptions options) {
   constexpr int longest_row = 64;
   constexpr int most_pointers = 8;
   Draft plain = draft_of(program, kernel, target, options);
-  const Blocking& heaviest = std::ranges::max(plain.nests | std::views::transform(&Nest::blocking), {}, &Blocking::cycles);
-  if (!heaviest.row_axis || heaviest.unrolled == 1 || estimate(*heaviest.row_axis->extent) > longest_row) return plain;
+  const Blocking heaviest =
+      std::ranges::max(plain.nests | std::views::transform(&Nest::blocking), {}, &Blocking::cycles);
+  if (!heaviest.row_axis || heaviest.unrolled == 1) return plain;
+  const ir::Index& row = *heaviest.row_axis->extent;
+  if (row.is_constant() && row.constant() > longest_row) return plain;
   const std::optional<ir::Kernel> joined = with_rows_joined(kernel, heaviest.row_axis);
   if (!joined) return plain;
   Draft other = draft_of(program, *joined, target, options);
-  const auto has_few_rows = [](const Nest& nest) { return nest.blocking.copies_along(nest.blocking.row_axis) <= most_pointers; };
-  return other.cycles() < plain.cycles() * 0.99 && std::ranges::all_of(other.nests, has_few_rows) ? other : plain;
+  const auto has_few_rows = [](const Nest& nest) {
+    return nest.blocking.copies_along(nest.blocking.row_axis) <= most_pointers;
+  };
+  // The estimates count no remainder for a run-time size, though each row will leave one.
+  const double to_beat = plain.cycles() * (row.is_constant() ? 0.99 : 1.01);
+  return other.cycles() < to_beat && std::ranges::all_of(other.nests, has_few_rows) ? other : plain;
 }
 
 }  // namespace

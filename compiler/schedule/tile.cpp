@@ -162,7 +162,8 @@ Tile cut_into_tiles(ir::Program& program, const ir::Kernel& kernel, std::vector<
     for (Prefetch& prefetch : nest.prefetches) {
       prefetch.turn = shift(prefetch.turn);
       // Each row of register tiles reads all of this tile's blocks, so it fetches those of the next tile.
-      if (prefetch.turns != 0 && nest.strip == 0 && columns != tile.shared.end() && tile.numbers[columns - tile.shared.begin()].extent != 1)
+      if (prefetch.turns != 0 && nest.strip == 0 && columns != tile.shared.end() &&
+          tile.numbers[columns - tile.shared.begin()].extent != 1)
         prefetch.blocks_ahead = ceil_div(columns->extent, prefetch.width);
     }
     for (Expr& panel : nest.panels) panel = undo_shift(shift(panel));

@@ -118,8 +118,8 @@ void prepare_constants(ir::Program& program, const Machine& machine, Nest& nest,
       }
       const ir::Index strip = substitute(offset, across, width) - substitute(offset, across, 0);
       // A run-time number of rows may be small.
-const ir::Index turns = product(counts).is_constant() ? max(product(counts), 1) : 4;
-nest.prefetches.push_back({place->array(), width.constant(), floor_div(strip, width).constant(),
+      const ir::Index turns = product(counts).is_constant() ? max(product(counts), 1) : 4;
+      nest.prefetches.push_back({place->array(), width.constant(), floor_div(strip, width).constant(),
                                  ir::flat_index(tiles, counts), turns.constant()});
     }
     return place;

@@ -31,11 +31,12 @@ bool waits_for_memory(const Machine& machine, const ir::Kernel& kernel) {
   double bytes = 0;
   for (const ir::Stage& stage : kernel.stages) {
     for (const Expr access : stage.accesses()) {
-      if (machine.arrays[access->array()].storage != ir::Storage::tile && footprint(access, kernel.shared) == volume(kernel.shared))
+      if (machine.arrays[access->array()].storage != ir::Storage::tile &&
+          footprint(access, kernel.shared) == volume(kernel.shared))
         bytes += size_of(access->dtype);
     }
   }
-  
+
   return work_of(kernel) / volume(kernel.shared) <= terms_for_each_byte * bytes;
 }
 
@@ -161,7 +162,6 @@ class Tiler {
         const bool packed =
             std::ranges::any_of(nest.panels, [&](Expr panel) { return panel->free == load->free; });
         if (footprint(load, axes_) < volume(axes_)) keep(load, packed);
-
       }
     }
     if (!blocking.vector_axis) return;
@@ -214,7 +214,8 @@ class Tiler {
         main_ == nullptr ? machine_.target.l1_bytes / 2 : machine_.target.l2_bytes / (is_columns ? 2 : 4);
     if (bytes != 0) granules = min(granules, floor_div(cache / granule, max(bytes, 1)));
     // A run-time size may be far below its hint, and the columns then have to supply the tasks.
-    if (is_columns) granules = min(granules, std::max<std::int64_t>((waits_for_memory_ ? 4096 : 256) / granule, 1));
+    if (is_columns)
+      granules = min(granules, std::max<std::int64_t>((waits_for_memory_ ? 4096 : 256) / granule, 1));
     granules = max(granules, least);
 
     // As even as they can be.
@@ -244,7 +245,7 @@ class Tiler {
   const std::vector<Axis>& axes_;
   std::vector<std::int64_t> granules_, least_;
   bool waits_for_memory_;
-std::vector<Axis> all_axes_;
+  std::vector<Axis> all_axes_;
   std::vector<Index> sizes_;
   std::vector<Resident> residents_;
   const Nest* main_ = nullptr;  // the largest contraction

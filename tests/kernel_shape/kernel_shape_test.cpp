@@ -217,6 +217,28 @@ TEST(KernelShape, NearestCentresNeedNoPairwiseTemporary) {
       function, [](std::int64_t count) { return std::vector{floats({count, 16}), floats({count / 4, 16})}; });
 }
 
+TEST(KernelShape, AConvolutionWritesIntoThePaddingOfTheNext) {
+  const auto function = [](const Tensors& x) {
+    return Tensors{conv2d(relu(conv2d(x[0], x[1])), x[2], {}, {.padding = 1})};
+  };
+  const Program program =
+      traced(function, {floats({1, 8, 16, 16}), floats({48, 8, 3, 3}), floats({48, 48, 3, 3})});
+  for_each_target(program, [](const PlanShape& shape) {
+    EXPECT_EQ(shape.temporaries, 1);
+    EXPECT_EQ(shape.largest_temporary, 48 * 16 * 16);
+  });
+}
+
+TEST(KernelShape, RegisterTilesRunOnFromOneRowOfASmallImageToTheNext) {
+  const auto function = [](const Tensors& x) { return Tensors{conv2d(relu(conv2d(x[0], x[1])), x[1])}; };
+  Program program = traced(function, {floats({1, 64, 9, 9}), floats({64, 64, 3, 3})});
+  for_each_target(program, [](const PlanShape& shape) { EXPECT_EQ(shape.temporaries, 1); });
+  program.settings.target = *std::ranges::find(ir::portable_targets(), "x86-64-v3", &ir::Target::name);
+  // Seven rows at a time don't fit in 16 registers.
+  const std::string report = explain(compiler::compile(program.graph, program.settings));
+  EXPECT_EQ(report.find("4 rows at a time"), std::string::npos) << report;
+}
+
 TEST(KernelShape, AnElementUsedThreeTimesIsLoadedOnce) {
   const auto function = [](const Tensors& x) { return Tensors{x[0] * x[0] + sin(x[0])}; };
   for_each_target(traced(function, {floats({rows, 64})}), [](PlanShape shape) {

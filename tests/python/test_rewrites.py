@@ -90,3 +90,21 @@ def test_a_sum_over_several_run_time_sizes_stays_accurate():
     for rows, columns in [(3, 4), (5, 6), (7, 9), (300, 900)]:
         x = np.broadcast_to(np.float32(0.1), (70, rows, columns)).copy()
         assert_close(total(x), np.full(70, rows * columns * np.float64(x.flat[0])), 1e-6)
+
+
+@pytest.mark.parametrize("length", [4095, 4096, 70_001, 1_000_003])
+def test_any_and_all_find_a_lone_element_wherever_it_lies(length):
+    search = tw.jit(lambda x: (tw.any(x, axis=1), tw.all(~x, axis=1), tw.any(x[0] * 1.0 > 0)))
+    for position in [None, 0, 127, 128, length // 2, length - 1]:
+        x = np.zeros((5, length), bool)
+        if position is not None:
+            x[[0, 3], position] = True
+        for result, expected in zip(search(x), (x.any(1), (~x).all(1), x[0].any()), strict=True):
+            np.testing.assert_array_equal(result, expected)
+
+
+def test_any_reports_a_bad_index_after_its_answer():
+    ids = np.zeros(50_000, np.int64)
+    ids[-200] = 1
+    with pytest.raises(IndexError):
+        tw.jit(lambda table, ids: tw.any(tw.take(table, ids * 9)))(np.ones(4, bool), ids)

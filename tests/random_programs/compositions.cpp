@@ -106,8 +106,11 @@ NodeId Generator::convolved(NodeId x) {
   Shape filter{shape(x)[channel]};
   Axes taps;
   for (std::int64_t axis = channel + 1; axis <= channel + spatial; ++axis) {
+    if (!random_.one_in(3))
+      x = pad(x, axis, random_.between(0, 2), random_.between(0, 1), number(dtype(x), 0));
+  }
+  for (std::int64_t axis = channel + 1; axis <= channel + spatial; ++axis) {
     const std::int64_t width = random_.between(1, 3);
-    if (random_.one_in(2)) x = pad(x, axis, width / 2, width / 2, number(dtype(x), 0));
     x = window(x, axis, width, random_.pick({1, 1, 2}));
     filter.insert(filter.begin() + 1, 1);
     filter.emplace_back(width);
@@ -120,8 +123,9 @@ NodeId Generator::convolved(NodeId x) {
     taps.insert(taps.begin(), channel);
     for (std::int64_t& axis : taps) ++axis;
   }
-  const NodeId result = reduce(Combiner::sum, apply(Op::multiply, {x, tensor(dtype(x), filter)}), taps);
-  return random_.one_in(2) ? result : apply(Op::maximum, {result, number(dtype(x), 0)});
+  NodeId result = reduce(Combiner::sum, apply(Op::multiply, {x, tensor(dtype(x), filter)}), taps);
+  if (random_.one_in(2)) result = apply(Op::maximum, {result, number(dtype(x), 0)});
+  return random_.one_in(3) ? convolved(result) : result;
 }
 
 NodeId Generator::stencil(NodeId x) {

@@ -44,7 +44,7 @@ TW_INLINE void tw_store_f32x8(tw_f32* to, f32x8 x) {
  *   out0  f32[240, 64]  OUTPUT
  */
 TW_KERNEL
-int sum_f8bfea82ecf2(void* const* arrays, const tw_index* scalars, char* scratch, tw_index begin, tw_index end) {
+int sum_e38853af9813(void* const* arrays, const tw_index* scalars, char* scratch, tw_index begin, tw_index end) {
   const tw_f32* const in0 = arrays[0];
   const tw_f32* const in1 = arrays[1];
   tw_f32* const out0 = arrays[2];
@@ -80,7 +80,7 @@ int sum_f8bfea82ecf2(void* const* arrays, const tw_index* scalars, char* scratch
       f32x8 v21 = v20;
       const f32x8 v22 = tw_fill_f32x8(0.0f);
       f32x8 v23 = v22;
-      for (tw_index k5 = 0; k5 < 128; ++k5) {
+      _Pragma("GCC unroll 2") for (tw_index k5 = 0; k5 < 128; ++k5) {
         const f32x1 v24 = tw_load_f32x1(in0 + (k5 + 768 * tile1));
         const f32x8 v25 = tw_splat_f32x8(v24);
         const f32x8 v26 = tw_load_f32x8(in1 + (64 * k5 + 32 * tile3 + 16 * i4));
