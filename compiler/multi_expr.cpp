@@ -22,6 +22,7 @@ using Kind = ir::ExprNode::Kind;
 constexpr int most_operations = 600;
 constexpr double cheap_operand = 2;
 constexpr double costly_scalar = 30;
+constexpr double long_run = 256;
 
 // In instructions for each vector. A large array goes beyond the nearer caches.
 double cost_of_storing(const ir::Array& array) { return estimate(array.bytes()) > 1 << 19 ? 8 : 5; }
@@ -48,6 +49,13 @@ struct Cone {
   bool computed = false;  // reads an array that a stage must write
   bool guarded = false;
 };
+
+// As a scan or a scatter of one long row is.
+bool is_serial(const Stage& stage) {
+  std::vector<Axis> apart = stage.axes;
+  return std::erase_if(apart, [](const Axis& axis) { return axis.ordered; }) > 0 &&
+         volume(apart) < short_extent;
+}
 
 void expand_short_reductions(Stage& stage) {
   ir::Rewriter expand([](Expr node, ir::Rewriter&) -> Expr {
@@ -207,6 +215,9 @@ class Inliner {
       if (has_tangled_indices(use.load)) return "its consumer's indices are too complex";
       if (constants_[array].worth_storing && !use.root->constant && (cone.cost > 0 || cone.computed))
         return "it is a constant, computed once";
+      if (cone.cost > cost_of_storing(program_.arrays[array]) && volume(stage.axes) >= long_run &&
+          is_serial(*use.root->stage))
+        return "its consumer takes one element at a time";
       if (use.root->stage->kind == Stage::Kind::update && reads_old_value(array, *use.root->stage)) {
         return "it reads the array that its consumer overwrites";
       }
