@@ -36,11 +36,10 @@ class Space {
     if (changed) merge_neighbours();
   }
 
-  bool join_with_outer(const ir::Symbol& symbol) {
-    const auto found = std::ranges::find(axes_, symbol, &Axis::symbol);
-    if (found == axes_.begin() || found == axes_.end()) return false;
-    const Axis outer = found[-1];
-    const Axis inner = *found;
+  bool join_with_outer(std::size_t position) {
+    if (position == 0 || position >= axes_.size()) return false;
+    const Axis outer = axes_[position - 1];
+    const Axis inner = axes_[position];
     const auto follows_both = [&](const Index& index) {
       return mentions(index, outer.symbol) == mentions(index, inner.symbol);
     };
@@ -51,7 +50,7 @@ class Space {
     const Axis joined = ir::new_axis(outer.symbol->name, outer.extent * inner.extent);
     const Index row = floor_div(Index(joined.symbol), inner.extent);
     // Not a remainder, so that an index that runs on from row to row is left with no division.
-    replace(found - axes_.begin() - 1, 2, {joined},
+    replace(position - 1, 2, {joined},
             {{outer.symbol, row}, {inner.symbol, Index(joined.symbol) - row * inner.extent}},
             [&](const Index& extent) { return extent * inner.extent; });
     return true;
@@ -252,10 +251,12 @@ Expr merge_reduced_axes(const ir::Program& program, Expr reduction) {
   return reduce(reduction->combiner, std::move(axes), {body.stores[0].value});
 }
 
-std::optional<ir::Kernel> with_rows_joined(ir::Kernel kernel, const ir::Symbol& inner) {
-  if (kernel.halo() > 0 || !Space(kernel.shared, kernel.stages, only_index).join_with_outer(inner))
-    return std::nullopt;
-  return kernel;
+std::optional<ir::Kernel> with_rows_joined(ir::Kernel kernel, const ir::Symbol& rows) {
+  const std::size_t position = std::ranges::find(kernel.shared, rows, &Axis::symbol) - kernel.shared.begin();
+  Space space(kernel.shared, kernel.stages, only_index);
+  const bool joins =
+      kernel.halo() == 0 && (space.join_with_outer(position + 1) || space.join_with_outer(position));
+  return joins ? std::optional(std::move(kernel)) : std::nullopt;
 }
 
 void flatten_kernel(ir::Program& program, ir::Kernel& kernel) {

@@ -17,9 +17,9 @@ ir::Expr merge_reduced_axes(const ir::Program& program, ir::Expr reduction);
 // axes first, and its shape becomes what it holds for one point on them.
 void flatten_kernel(ir::Program& program, ir::Kernel& kernel);
 
-// The flattened kernel with a shared axis and the one before it as a single axis, although its indices must
-// then divide. Nothing if the two don't select from the same operands.
-std::optional<ir::Kernel> with_rows_joined(ir::Kernel kernel, const ir::Symbol& inner);
+// The flattened kernel with a shared axis joined to a neighbour, although indices must then divide. Nothing
+// if no neighbour selects from the same operands.
+std::optional<ir::Kernel> with_rows_joined(ir::Kernel kernel, const ir::Symbol& rows);
 
 // Largest stride first. An axis that the offset doesn't follow goes before the rest.
 void sort_by_stride(std::vector<ir::Axis>& axes, const ir::Index& offset);

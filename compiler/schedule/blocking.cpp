@@ -162,6 +162,7 @@ class Search {
       return !term->reduces && sum->combiner == ir::Combiner::sum &&
              (term->is(ir::Op::multiply) || term->is(Kind::dot));
     };
+
     return contracts_ && best_.row_axis && volume(axes_) >= work_that_repays_the_code &&
                    std::ranges::all_of(reductions_of(stage_), is_bare)
                ? 2

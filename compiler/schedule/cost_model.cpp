@@ -244,8 +244,13 @@ bool CostModel::fits(const Blocking& blocking, const std::vector<int>& copies) c
       instructions += group.instructions * copies_of(group.axes, copies);
       single += group.instructions;
     }
-    for (const Group& group : loops_[loop.parent].groups)
-      registers += group.accumulators * copies_of(group.axes, copies);
+    // With few registers, the totals of whole blocks of dots are better kept in memory, and pass through one.
+    if (loop.has_dots && loop.parent > 0 && target_.vector_registers <= 16) {
+      ++registers;
+    } else {
+      for (const Group& group : loops_[loop.parent].groups)
+        registers += group.accumulators * copies_of(group.axes, copies);
+    }
     if (loop.parent > 0) registers += 2;  // what the outer term needs
     // A row of vector operands stays in registers, with a broadcast operand and a temporary; LLVM spills
     // without it.

@@ -64,7 +64,22 @@ bool rereads_memory(const ir::Target& target, const ir::Kernel& kernel, const st
   return reread_bytes(nest) > 0 && total > static_cast<double>(target.l2_bytes) * 0.6;
 }
 
-void order_loops(const ir::Program& program, Nest& nest) {
+// Whether what the register tiles of one row of this tile read is too much to stay for the next row.
+bool columns_outgrow_cache(const ir::Target& target, const Nest& nest) {
+  const Blocking& blocking = nest.blocking;
+  if (!nest.contracts || !blocking.row_axis || !blocking.vector_axis) return false;
+  const std::vector<Axis> axes = all_axes(nest.stage);
+  double columns = 0;
+  double rows = 0;
+  for (const Expr load : nest.stage.loads()) {
+    const bool follows_rows = load->depends_on(blocking.row_axis);
+    if (follows_rows != load->depends_on(blocking.vector_axis))
+      (follows_rows ? rows : columns) += footprint(load, axes) * size_of(load->dtype);
+  }
+  return columns > std::max(static_cast<double>(target.l2_bytes) * 0.6, rows);
+}
+
+void order_loops(const ir::Program& program, const ir::Target& target, Nest& nest) {
   std::vector<Axis>& axes = nest.stage.axes;
   const Blocking& blocking = nest.blocking;
   const auto move_last = [&](const ir::Symbol& symbol) {
@@ -91,7 +106,7 @@ void order_loops(const ir::Program& program, Nest& nest) {
     move_last(blocking.row_axis);
     move_last(blocking.vector_axis);
     // Each strip of such an operand is then read once for all the rows.
-    if (nest.rereads_memory) move_last(blocking.row_axis);
+    if (nest.rereads_memory || columns_outgrow_cache(target, nest)) move_last(blocking.row_axis);
   }
   if (nest.stage.kind == ir::Stage::Kind::scan || nest.stage.sorts())
     std::ranges::stable_partition(axes, std::not_fn(is_ordered));
@@ -176,7 +191,7 @@ ScheduledKernel schedule(ir::Program& program, const ir::Kernel& given, const ir
   add_packing(program, at_run_time, tile);
 
   for (Nest& nest : tile.kernel.nests) {
-    order_loops(program, nest);
+    order_loops(program, target, nest);
     nest.spares_divider = should_spare_divider(target, nest);
     tile.kernel.notes.push_back(describe(nest));
   }
