@@ -86,7 +86,7 @@ bool is_light_epilogue(const Stage& earlier, const Stage& later) {
   if (reductions_of(earlier).empty()) return true;
   int cost = 0;
   for (const Expr node : later.nodes()) cost += node->is(Kind::load) ? 0 : cost_of(node);
-  return cost <= (is_contraction(earlier) ? 4 : 40);
+  return cost <= (is_contraction(earlier) ? 6 : 40);
 }
 
 bool merge_into(const Kernel& kernel, Stage& earlier, const Stage& candidate) {

@@ -130,9 +130,12 @@ Value Evaluator::reduction(Expr node) {
   const std::function<void(std::size_t)> from_axis = [&](std::size_t axis) {
     if (axis < node->axes.size()) {
       const bool is_innermost = axis + 1 == node->axes.size() && !node->operands[0]->reduces;
-      return builder_.loop(
-          node->axes[axis], [&] { from_axis(axis + 1); },
-          is_innermost && estimate(node->axes[axis].extent) >= 16 ? unrolled_ : 1);
+      const int unrolled = is_innermost && estimate(node->axes[axis].extent) >= 16 ? unrolled_ : 1;
+      const auto trip = [&] {
+        from_axis(axis + 1);
+        if (unrolled > 1) builder_.call_for_effect("hold_loads", {}, {});
+      };
+      return builder_.loop(node->axes[axis], trip, unrolled);
     }
     with_reductions_in(terms, [&] {
       // Term by term across the accumulators, so that no two neighbouring instructions wait for each other.

@@ -157,13 +157,19 @@ class Search {
   // A trip of bare multiplies is so short that its counters and branch show, above all on a shared core.
   [[nodiscard]] int unrolling() const {
     const double work_that_repays_the_code = 32 * static_cast<double>(machine_.target.l1_bytes);
-    const auto is_bare = [](Expr sum) {
-      const Expr term = sum->operands[0];
-      return !term->reduces && sum->combiner == ir::Combiner::sum &&
-             (term->is(ir::Op::multiply) || term->is(Kind::dot));
+    // With more than one instruction for each total, two trips at once would run out of registers.
+    const auto is_shared = [&](Expr factor) {
+      return !factor->depends_on(best_.row_axis) || !factor->depends_on(best_.vector_axis);
     };
-
-    return contracts_ && best_.row_axis && volume(axes_) >= work_that_repays_the_code &&
+    const auto is_bare = [&](Expr sum) {
+      const Expr term = sum->operands[0];
+      return !term->reduces && sum->combiner == ir::Combiner::sum && term->is(ir::Op::multiply) &&
+             is_float(term->dtype) && std::ranges::all_of(term->operands, is_shared);
+    };
+    // A trip that fills 32 registers is twice as long already.
+    const bool is_tiled = machine_.target.vector_registers <= 16 && contracts_ && best_.row_axis &&
+                          best_.copies_along(best_.vector_axis) > 1;
+    return is_tiled && volume(axes_) >= work_that_repays_the_code &&
                    std::ranges::all_of(reductions_of(stage_), is_bare)
                ? 2
                : 1;

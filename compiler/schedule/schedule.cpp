@@ -149,21 +149,28 @@ Draft best_draft(ir::Program& program, const ir::Kernel& kernel, const ir::Targe
                  ScheduleOptions options) {
   constexpr int longest_row = 64;
   constexpr int most_pointers = 8;
+  // Less would not repay a second search.
+  const auto least_cycles = static_cast<double>(target.l1_bytes);
   Draft plain = draft_of(program, kernel, target, options);
   const Blocking heaviest =
       std::ranges::max(plain.nests | std::views::transform(&Nest::blocking), {}, &Blocking::cycles);
-  if (!heaviest.row_axis || heaviest.unrolled == 1) return plain;
+  if (!heaviest.row_axis || heaviest.cycles < least_cycles) return plain;
   const ir::Index& row = *heaviest.row_axis->extent;
   if (row.is_constant() && row.constant() > longest_row) return plain;
   const std::optional<ir::Kernel> joined = with_rows_joined(kernel, heaviest.row_axis);
   if (!joined) return plain;
   Draft other = draft_of(program, *joined, target, options);
-  const auto has_few_rows = [](const Nest& nest) {
-    return nest.blocking.copies_along(nest.blocking.row_axis) <= most_pointers;
+  // Vectors along the joined axis would have to be gathered.
+  const auto is_alike = [](const auto& nests) {
+    const auto& [before, after] = nests;
+    return (!before.contracts || after.blocking.vector_axis == before.blocking.vector_axis) &&
+           after.blocking.copies_along(after.blocking.row_axis) <= most_pointers;
   };
   // The estimates count no remainder for a run-time size, though each row will leave one.
   const double to_beat = plain.cycles() * (row.is_constant() ? 0.99 : 1.01);
-  return other.cycles() < to_beat && std::ranges::all_of(other.nests, has_few_rows) ? other : plain;
+  return other.cycles() < to_beat && std::ranges::all_of(std::views::zip(plain.nests, other.nests), is_alike)
+             ? other
+             : plain;
 }
 
 }  // namespace

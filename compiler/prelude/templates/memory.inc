@@ -25,6 +25,10 @@ R"template(
   *($in_memory*)to = x;
 @end
 
+// Between the trips of an unrolled loop. Loads that moved up from the next one would spill the totals.
+@inline void hold_loads(void)
+  __asm__ volatile("");
+
 // The address may lie outside the array, so it is no pointer arithmetic.
 @inline void prefetch(const $T* from, tw_index distance)
   __builtin_prefetch((const void*)((tw_lanes)from + (tw_lanes)distance * $size), 0, 2);
