@@ -1,9 +1,12 @@
 """What the Python package costs: the time of a call and of the import, and memory over many calls."""
 
 import resource
+import statistics
 import subprocess
 import sys
 import timeit
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -22,6 +25,17 @@ def peak_kibibytes() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
+def against_kernels(function: Callable[..., Any], *shapes: tuple[int, ...]) -> float:
+    """A call from Python over the time in its kernels, which C++ can't beat. They take turns."""
+    arrays = [np.random.default_rng(0).random(shape, np.float32) for shape in shapes]
+    compiled = tw.jit(function)
+    calls = (
+        timeit.timeit(lambda: compiled(*arrays), number=1) / sum(compiled.profile(*arrays))
+        for _ in range(300)
+    )
+    return statistics.median(calls)
+
+
 def main() -> None:
     a, b = np.ones(16, np.float32), np.ones(16, np.float32)
     add = tw.jit(lambda a, b: a + b)
@@ -36,6 +50,14 @@ def main() -> None:
 
     seconds = min(float(subprocess.check_output([sys.executable, "-c", IMPORT])) for _ in range(5))
     print(f"{'import, after NumPy':32} {1e3 * seconds:6.1f} ms")
+
+    large = {
+        "silu(a) * b": against_kernels(lambda a, b: tw.nn.silu(a) * b, (512, 2048), (512, 2048)),
+        "softmax": against_kernels(tw.nn.softmax, (1024, 1024)),
+        "matmul": against_kernels(tw.matmul, (1024, 1024), (1024, 1024)),
+    }
+    for label, ratio in large.items():
+        print(f"{label + ', over its kernels':32} {ratio:6.3f}")
 
     before = peak_kibibytes()
     for _ in range(1_000_000):

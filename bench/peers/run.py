@@ -56,7 +56,7 @@ def collect(contenders: list[str], arguments: list[str], rounds: int) -> dict[st
                         print(f"  {row['workload']}: {kept['error']}", file=sys.stderr)
                     elif turn > 0 and "seconds" in row:
                         kept["seconds"] = min(kept["seconds"], row["seconds"])
-                        kept["first_call_again"] = row["first_call"]
+                        kept["loading"] = max(row["first_call"] - row["seconds"], 0)
     return results
 
 
@@ -96,7 +96,7 @@ def print_table(workloads: list[Workload], results: dict[str, Figures], fma_flop
         cells.append(f"{workload.flops / ours['seconds'] / fma_flops:.0%}" if workload.flops else "-")
         cells += [
             short(each, 1e-3)
-            for each in (ours["first_call"], ours.get("first_call_again"), figures["jax"].get("first_call"))
+            for each in (ours["first_call"], ours.get("loading"), figures["jax"].get("first_call"))
         ]
         print("|", " | ".join([*cells, f"{ours['peak_bytes'] / 1e6:.1f}"]), "|")
 

@@ -52,6 +52,11 @@ TEST_F(Passes, MultiExprDoesNotRepeatCostlyWork) {
   EXPECT_LE(shape.lanes_computed[Op::tanh], 256 * 300 / 8);
 }
 
+TEST_F(Passes, MultiExprKeepsCostlyWorkOutOfASerialScan) {
+  const NodeId costly = apply(Op::tanh, {floats({50'000})});
+  EXPECT_EQ(checked({derive(Op::scan, {costly}, {50'000}, {0}, Combiner::max)}).kernels, 2);
+}
+
 TEST_F(Passes, PostMultiExprMergesAReductionWithItsBroadcast) {
   const NodeId result = softmax(floats({256, 100}), 1);
   EXPECT_EQ(checked({result}).kernels, 1);
