@@ -17,6 +17,8 @@ using ir::Statement;
 using ir::Value;
 using Kind = ir::ExprNode::Kind;
 
+constexpr double least_unrolled_trips = 16;
+
 void Evaluator::with_reductions_in(std::span<const Expr> roots, const Builder::Body& body) {
   const auto is_loop = [&](Expr node) { return node->is(Kind::reduce) && node->axes[0] != lane_; };
   std::vector<Expr> found =
@@ -130,7 +132,8 @@ Value Evaluator::reduction(Expr node) {
   const std::function<void(std::size_t)> from_axis = [&](std::size_t axis) {
     if (axis < node->axes.size()) {
       const bool is_innermost = axis + 1 == node->axes.size() && !node->operands[0]->reduces;
-      const int unrolled = is_innermost && estimate(node->axes[axis].extent) >= 16 ? unrolled_ : 1;
+      const int unrolled =
+          is_innermost && estimate(node->axes[axis].extent) >= least_unrolled_trips ? unrolled_ : 1;
       const auto trip = [&] {
         from_axis(axis + 1);
         if (unrolled > 1) builder_.call_for_effect("hold_loads", {}, {});

@@ -157,9 +157,10 @@ void Evaluator::prefetch_beside(Expr load, const ir::Address& start) {
   const Index term = mod(floor_div(start.offset, width), terms);
   const std::int64_t share = (width + turns - 1) / turns;
   // Once for each trip of an unrolled loop, where that leaves no line out.
-  const int every = share * unrolled_ <= line ? unrolled_ : 1;
+  const ir::Symbol& trip = builder_.scope()->symbol;
+  const Index skipped = trip && share * unrolled_ <= line ? mod(Index(trip), unrolled_) : 0;
   const std::int64_t pace = std::min(share, line);
-  builder_.branch(-mod(Index(builder_.scope()->symbol), every), [&] {
+  builder_.branch(-skipped, [&] {
     fetch(start.offset - term * width,
           blocks_ahead * terms * width + (mod(turn, ir::ceil_div(width, pace)) * terms + term) * pace);
   });

@@ -36,7 +36,6 @@ bool waits_for_memory(const Machine& machine, const ir::Kernel& kernel) {
         bytes += size_of(access->dtype);
     }
   }
-
   return work_of(kernel) / volume(kernel.shared) <= terms_for_each_byte * bytes;
 }
 

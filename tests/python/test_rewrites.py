@@ -108,3 +108,14 @@ def test_any_reports_a_bad_index_after_its_answer():
     ids[-200] = 1
     with pytest.raises(IndexError):
         tw.jit(lambda table, ids: tw.any(tw.take(table, ids * 9)))(np.ones(4, bool), ids)
+
+
+@pytest.mark.parametrize("rows", [1, 3, 50])
+@pytest.mark.parametrize(("terms", "columns"), [(6, 4001), (333, 257), (1500, 16)])
+def test_weights_are_fetched_ahead_in_a_program_that_outgrows_the_cache(rows, terms, columns):
+    random = np.random.default_rng(0)
+    x, w = (random.integers(-3, 4, shape).astype(np.float32) for shape in [(rows, terms), (terms, columns)])
+    weight, table = tw.asarray(w), tw.asarray(np.ones((9000, 1000), np.float32))
+    layer = tw.jit(lambda x, ids: x @ weight + tw.take(table, ids, axis=0)[:, :1])
+    np.testing.assert_array_equal(layer(x, np.arange(rows)), x @ w + 1)
+    assert "prefetch" in layer.lower(x, np.arange(rows)).source or rows < 50 or columns != 257
