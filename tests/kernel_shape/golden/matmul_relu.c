@@ -23,6 +23,9 @@ TW_INLINE f32x8 tw_fma_f32x8(f32x8 a, f32x8 b, f32x8 c) {
   return __builtin_ia32_vfmaddps256(a, b, c);
 #endif
 }
+TW_INLINE void tw_hold_loads_f32x1(void) {
+  __asm__ volatile("");
+}
 typedef int i32x8 __attribute__((vector_size(32)));
 TW_INLINE f32x8 tw_blend_f32x8(i32x8 mask, f32x8 a, f32x8 b) {
   return (f32x8)((mask & (i32x8)a) | (~mask & (i32x8)b));
@@ -44,7 +47,7 @@ TW_INLINE void tw_store_f32x8(tw_f32* to, f32x8 x) {
  *   out0  f32[240, 64]  OUTPUT
  */
 TW_KERNEL
-int sum_e38853af9813(void* const* arrays, const tw_index* scalars, char* scratch, tw_index begin, tw_index end) {
+int sum_5d3ad7b245b6(void* const* arrays, const tw_index* scalars, char* scratch, tw_index begin, tw_index end) {
   const tw_f32* const in0 = arrays[0];
   const tw_f32* const in1 = arrays[1];
   tw_f32* const out0 = arrays[2];
@@ -119,6 +122,7 @@ int sum_e38853af9813(void* const* arrays, const tw_index* scalars, char* scratch
         v21 = v48;
         const f32x8 v49 = tw_fma_f32x8(v47, v28, v23);
         v23 = v49;
+        tw_hold_loads_f32x1();
       }
       const f32x8 v51 = tw_maximum_f32x8(v1, v50);
       const f32x8 v52 = tw_maximum_f32x8(v3, v50);
