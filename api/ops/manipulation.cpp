@@ -3,6 +3,7 @@
 #include <tenweld/manipulation.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "api/ops/primitives.h"
 #include "ir/graph.h"
@@ -182,6 +183,14 @@ Tensor concat(const std::vector<Tensor>& tensors, std::optional<int> axis) {
     parts.push_back(part);
   }
   if (parts.size() == 1) return parts.front();
+  // The time to compile one kernel grows faster than its length.
+  constexpr int most_parts = 128;
+  if (parts.size() > most_parts) {
+    std::vector<Tensor> groups;
+    for (const auto group : parts | std::views::chunk(most_parts))
+      groups.push_back(concat({group.begin(), group.end()}, along));
+    return concat(groups, along);
+  }
   return make_node("concat", {Op::concat, dtype, with_extent(first, along, total), {along}},
                    std::move(parts));
 }

@@ -7,6 +7,7 @@
 #include <bit>
 #include <cmath>
 #include <ranges>
+#include <unordered_set>
 
 #include "compiler/measure.h"
 #include "compiler/schedule/access.h"
@@ -101,6 +102,7 @@ class Search {
   Blocking run() {
     best_.cycles = INFINITY;
     for (const Axis& axis : free_axes_ | std::views::reverse) {
+      if (is_in_crumbs(axis)) continue;
       try_tiles({.vectors = Vectors::along_axis,
                  .vector_axis = axis.symbol,
                  .lanes = lanes_for(machine_.target, nodes_, axes_, axis)});
@@ -108,7 +110,7 @@ class Search {
     try_vectors_along_scan();
     int lanes = 1;
     for (const Expr node : nodes_) {
-      if (node->is(Kind::reduce))
+      if (node->is(Kind::reduce) && !is_in_crumbs(node->axes.back()))
         lanes = std::max(lanes, lanes_for(machine_.target, nodes_, axes_, node->axes.back()));
     }
     // A wider value is several accumulators.
@@ -128,6 +130,18 @@ class Search {
   }
 
  private:
+  // As a stack of many numbers is. A vector would mask each piece, in code that takes long to compile.
+  [[nodiscard]] bool is_in_crumbs(const Axis& axis) const {
+    constexpr int many_pieces = 16;
+    std::unordered_set<std::uint64_t> edges;
+    for (const Expr node : nodes_) {
+      if (node->is(Kind::guard) && mentions(node->indices[0], axis.symbol))
+        edges.insert(node->indices[0].hash());
+    }
+    const auto pieces = std::ssize(edges);
+    return pieces > many_pieces && estimate(axis.extent) < static_cast<double>(pieces * short_extent);
+  }
+
   // It joins terms in another order. Where that would round differently, a rising total might dip.
   void try_vectors_along_scan() {
     const auto scan = std::ranges::find(nodes_, Kind::scan, &ir::ExprNode::kind);
@@ -137,6 +151,7 @@ class Search {
                             (*scan)->combiner == ir::Combiner::sum;
     if (is_float(term->dtype) && (*scan)->combiner < ir::Combiner::max && !is_widened) return;
     const Axis& axis = *std::ranges::find(stage_.axes, true, &Axis::ordered);
+    if (is_in_crumbs(axis)) return;
     const Blocking blocking{
         .vectors = Vectors::along_axis,
         .vector_axis = axis.symbol,

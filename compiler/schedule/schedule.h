@@ -15,7 +15,7 @@ struct ScheduleOptions {
 // Picks each stage's vector axis, register tile, panels and loop order, and the kernel's tiles, which are its
 // tasks. The kernel must be flattened. Kernels that pack its constants are appended to `setup`, flattened
 // too.
-ScheduledKernel schedule(ir::Program& program, const ir::Kernel& kernel, const ir::Target& target,
+ScheduledKernel schedule(ir::Program& program, const ir::Kernel& given, const ir::Target& target,
                          ScheduleOptions options, std::vector<ir::Kernel>& setup);
 
 }  // namespace tenweld::compiler
