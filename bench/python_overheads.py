@@ -4,6 +4,7 @@ import resource
 import statistics
 import subprocess
 import sys
+import time
 import timeit
 from collections.abc import Callable
 from typing import Any
@@ -29,11 +30,12 @@ def against_kernels(function: Callable[..., Any], *shapes: tuple[int, ...]) -> f
     """A call from Python over the time in its kernels, which C++ can't beat. They take turns."""
     arrays = [np.random.default_rng(0).random(shape, np.float32) for shape in shapes]
     compiled = tw.jit(function)
-    calls = (
-        timeit.timeit(lambda: compiled(*arrays), number=1) / sum(compiled.profile(*arrays))
-        for _ in range(300)
-    )
-    return statistics.median(calls)
+    ratios = []
+    for _ in range(300):
+        start = time.perf_counter()
+        compiled(*arrays)
+        ratios.append((time.perf_counter() - start) / sum(compiled.profile(*arrays)))
+    return statistics.median(ratios)
 
 
 def main() -> None:

@@ -122,10 +122,12 @@ def test_weights_are_fetched_ahead_in_a_program_that_outgrows_the_cache(rows, te
         assert "prefetch" in layer.lower(x, np.arange(rows)).source
 
 
-@pytest.mark.parametrize("count", [17, 129, 700])
-def test_a_stack_of_many_numbers_makes_code_in_proportion(count):
+@pytest.mark.parametrize("count", [20, 129, 1500])
+def test_a_stack_of_many_numbers_makes_short_scalar_kernels(count):
     x = np.random.default_rng(0).integers(-9, 9, count).astype(np.float32)
     order = [at * 7 % count for at in range(count)]
     gathered = tw.jit(lambda x: tw.stack([x[at] for at in order]))
     np.testing.assert_array_equal(gathered(x), x[order])
-    assert max(kernel.source.count("\n") for kernel in gathered.lower(x).kernels) < 4000
+    kernels = gathered.lower(x).kernels
+    assert any(note.endswith(": scalar") for note in kernels[0].notes)
+    assert max(kernel.source.count("\n") for kernel in kernels) < 6000
