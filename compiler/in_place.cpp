@@ -78,12 +78,10 @@ class InPlace {
     const ir::Array& written = program_.arrays[place->array()];
     ir::Array& old = program_.arrays[source];
     const int target = memory_of(program_, place->array());
-    const auto is_plain = [](const ir::Array& array) {
-      return array.storage == Storage::temporary && array.updates < 0;
-    };
-    if (!is_plain(written) || !is_plain(old) || program_.arrays[target].storage != Storage::temporary ||
-        old.shares >= 0 || old.dtype != written.dtype || old.shape != written.shape ||
-        old.strides != written.strides || kernel.stages[writer].kind != Stage::Kind::map ||
+    if (!is_plain_temporary(written) || !is_plain_temporary(old) ||
+        program_.arrays[target].storage != Storage::temporary || old.shares >= 0 ||
+        old.dtype != written.dtype || old.shape != written.shape || old.strides != written.strides ||
+        kernel.stages[writer].kind != Stage::Kind::map ||
         std::ranges::binary_search(kernel.arrays_written(), source) ||
         !may_overwrite(kernel, writer, place, source)) {
       return false;

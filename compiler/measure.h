@@ -41,6 +41,11 @@ std::vector<ir::Expr> streamed_loads(ir::Expr reduction);
 // Whether the stage has a reduction that uses each value that it reads for several outputs, as matmul does.
 bool is_contraction(const ir::Stage& stage);
 
+// One that is no update of another array.
+inline bool is_plain_temporary(const ir::Array& array) {
+  return array.storage == ir::Storage::temporary && array.updates < 0;
+}
+
 // Whether the node is a function of constant arrays and indices alone.
 bool is_constant(const std::vector<ir::Array>& arrays, ir::Expr node);
 // Whether the node loads each element of a row-major array once, in the order of the axes.

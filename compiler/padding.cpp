@@ -23,10 +23,6 @@ struct Padding {
   Expr fill = nullptr;
 };
 
-bool is_plain_temporary(const ir::Array& array) {
-  return array.storage == ir::Storage::temporary && array.updates < 0;
-}
-
 std::optional<Padding> padding_of(const ir::Program& program, const ir::Kernel& kernel) {
   const Stage& stage = kernel.stages[0];
   const Expr place = stage.stores[0].place;

@@ -47,11 +47,8 @@ class Recomputer {
   }
 
   [[nodiscard]] bool is_cheap(std::size_t kernel, const Stage& stage) const {
-    const auto is_plain = [](const ir::Array& array) {
-      return array.storage == ir::Storage::temporary && array.updates < 0;
-    };
     const ir::Array& written = program_.arrays[stage.stores[0].place->array()];
-    if (stage.kind != Stage::Kind::map || stage.stores[0].value->reduces || !is_plain(written) ||
+    if (stage.kind != Stage::Kind::map || stage.stores[0].value->reduces || !is_plain_temporary(written) ||
         estimate(written.bytes()) < least_bytes)
       return false;
     int cost = 0;
@@ -63,7 +60,7 @@ class Recomputer {
       const ir::Array& source = program_.arrays[node->array()];
       if (!has_plain_indices(node) || source.storage == ir::Storage::tile) return false;
       if (estimate(source.bytes()) * 16 <= estimate(written.bytes())) continue;
-      if (!is_plain(source) || later_readers(kernel, node->array()).empty()) return false;
+      if (!is_plain_temporary(source) || later_readers(kernel, node->array()).empty()) return false;
       ++whole_operands;
     }
     return cost <= most_cost && whole_operands == 1;

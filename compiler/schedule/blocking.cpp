@@ -315,11 +315,11 @@ class Search {
           Blocking tile = wide;
           tile.row_axis = axis.symbol;
           tile.copies.emplace_back(axis.symbol, rows);
-          // Rows that share nothing only hide latency, and they make tiles coarse.
           // Before AVX-512, each scalar takes an instruction to broadcast, which a lone vector doesn't repay.
           const bool broadcasts_apart = vectors == 1 && machine_.target.vector_registers <= 16;
           const double crowding =
               base.vector_axis && rows > 6 && (broadcasts_apart || lie_pages_apart(axis)) ? 1.15 : 1;
+          // Rows that share nothing only hide latency, and they make tiles coarse.
           offer(model, std::move(tile), handicap * (contracts_ ? crowding : 1 + 0.015 * rows));
         }
       }
