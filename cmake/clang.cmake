@@ -15,3 +15,5 @@ find_library(llvm_library LLVM PATHS ${TENWELD_LLVM_ROOT}/lib NO_DEFAULT_PATH NO
 add_library(tenweld::clang INTERFACE IMPORTED GLOBAL)
 target_include_directories(tenweld::clang INTERFACE ${TENWELD_LLVM_ROOT}/include)
 target_link_libraries(tenweld::clang INTERFACE ${clang_library} ${llvm_library})
+# LLVM 19's headers include <ciso646>, of which GCC's library warns.
+target_compile_options(tenweld::clang INTERFACE -Wno-cpp)

@@ -191,7 +191,7 @@ class Call {
       needs_variant = true;
       if (arrangement.form != Arrangement::Form::strided) continue;
       for (std::size_t axis = 0; axis < argument.view.shape.size(); ++axis) {
-        if (arrangement.axes[axis] == Arrangement::any_stride)
+        if (arrangement.at(axis) == Arrangement::any_stride)
           stride_symbols_.push_back(argument.view.strides[axis]);
       }
     }

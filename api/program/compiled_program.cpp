@@ -27,7 +27,7 @@ ir::Symbol stride_symbol(std::size_t number) {
 
 // Each `any_stride` adds a symbol.
 Shape strides_of(const Arrangement& arrangement, const Shape& shape, std::vector<ir::Symbol>& symbols) {
-  const std::span axes = std::span(arrangement.axes).first(shape.size());
+  const Sizes axes = arrangement.places(shape.size());
   Shape strides(axes.begin(), axes.end());
   if (arrangement.form == Form::permuted) {
     Dim block = 1;
@@ -53,7 +53,7 @@ Sizes shared_order(std::span<const Arrangement> arguments, const InputSet& chose
     if (arguments[at].form != Form::permuted || (shared != nullptr && *shared != arguments[at])) return {};
     shared = &arguments[at];
   }
-  return shared == nullptr ? Sizes() : Sizes(shared->axes.begin(), shared->axes.begin() + rank);
+  return shared == nullptr ? Sizes() : shared->places(rank);
 }
 
 CompiledProgram::Variant variant_of(const Capture& capture, std::shared_ptr<const Specialization> code) {

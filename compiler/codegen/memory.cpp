@@ -30,6 +30,15 @@ DType narrowest_for(const Index& index) {
   return fits_with_its_parts(index, DType::i32) ? DType::i32 : DType::i64;
 }
 
+// The small unsigned numbers, such as pixels, that an offset is just a widened copy of; or null.
+Expr codes_behind(const Index& offset) {
+  const ir::Atom atom = offset.as_atom();
+  if (!atom || atom->value == nullptr || !atom->value->is(ir::ExprNode::Kind::checked)) return nullptr;
+  Expr codes = atom->value->operands[0];
+  if (codes->is(Op::cast) && size_of(codes->dtype) >= 4) codes = codes->operands[0];
+  return codes->is(ir::ExprNode::Kind::load) && is_unsigned(codes->dtype) && size_of(codes->dtype) <= 2 ? codes : nullptr;
+}
+
 }  // namespace
 
 void Evaluator::bind_positions(Expr node) {
@@ -179,9 +188,13 @@ Value Evaluator::load(Expr node) {
   const Value active = active_lanes(node, form.lanes);
   if (stride == 1) return builder_.call("load_masked", form, {start, active});
   if (stride) return builder_.call("load_strided", form, {start, *stride, active});
-  const DType width = narrowest_for(offset - start.offset);
-  return builder_.call(width == DType::i32 ? "gather32" : "gather64", form,
-                       {start, index_value(offset - start.offset, width, form.lanes), active});
+  const Index varying = offset - start.offset;
+  const DType width = narrowest_for(varying);
+  const Value offsets = index_value(varying, width, form.lanes);  // which checks them
+  // LLVM then loads each code by itself, which is quicker than taking lanes out of a register.
+  if (const Expr codes = codes_behind(varying); codes != nullptr && is_whole && form.dtype != DType::boolean)
+    return builder_.call("gather_by_codes", form, {start, value(codes)});
+  return builder_.call(width == DType::i32 ? "gather32" : "gather64", form, {start, offsets, active});
 }
 
 // Strided stores that fill each other's gaps become shuffles and whole stores.

@@ -267,8 +267,12 @@ class Search {
                node->reads == reads() && footprint(node, axes_) > short_extent;
       });
       const bool innermost = axis == free_axes_.rbegin();
+      // Unrolled, a stack's axis takes its branches out of the inner loop.
+      const bool picks_piece = std::ranges::any_of(nodes_, [&](Expr node) {
+        return node->is(Kind::guard) && mentions(node->indices[0], axis->symbol);
+      });
       if ((!shares && !innermost) || nodes * axis->extent.constant() > most_nodes ||
-          blocking.copies.size() == 2)
+          (blocking.copies.size() >= 2 && !picks_piece))
         continue;
       nodes *= axis->extent.constant();
       blocking.copies.emplace_back(axis->symbol, axis->extent.constant());

@@ -102,8 +102,12 @@ Index tile_offset(const ir::Array& array, const Index& own, const std::vector<Ax
                   const ir::Symbol& innermost, bool has_halo, ir::Shape& shape) {
   std::vector<Index> at = indices_of(sizes);
   shape = extents_of(sizes);
-  if (array.shape[0] != 1 || has_halo) {
-    at.push_back(own);
+  // A read ahead counts whole rows into the array's own part of the offset. Left there, it fixes the layout.
+  const bool is_fixed = has_halo && !innermost;
+  const bool is_split = has_halo && innermost;
+  if (is_split) at.back() = at.back() + floor_div(own, array.shape[0]);
+  if (array.shape[0] != 1 || is_fixed) {
+    at.push_back(is_split ? mod(own, array.shape[0]) : own);
     shape.push_back(array.shape[0]);
   }
   if (innermost) {
@@ -111,8 +115,7 @@ Index tile_offset(const ir::Array& array, const Index& own, const std::vector<Ax
     std::rotate(at.begin() + axis, at.begin() + axis + 1, at.end());
     std::rotate(shape.begin() + axis, shape.begin() + axis + 1, shape.end());
   }
-  // A read ahead counts whole rows into the array's own part of the offset, so the rows can't be padded.
-  if (shape.size() > 1 && !has_halo) shape.back() = padded_row(shape.back(), array.dtype);
+  if (shape.size() > 1 && !is_fixed) shape.back() = padded_row(shape.back(), array.dtype);
   return ir::flat_index(at, shape);
 }
 

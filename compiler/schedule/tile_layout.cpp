@@ -26,7 +26,7 @@ ir::Rewriter relayout(const Machine& machine, const ir::Kernel& kernel, const ir
     ir::Shape shape;
     const ir::Array& array = machine.arrays[node->array()];
     const ir::Index own = rewriter(node->indices[0]) - shared_point(kernel) * array.shape[0];
-    return with_indices(node, {tile_offset(array, own, sizes, innermost, false, shape)});
+    return with_indices(node, {tile_offset(array, own, sizes, innermost, kernel.halo() > 0, shape)});
   });
 }
 
@@ -36,7 +36,7 @@ ir::Symbol choose_layout_and_blockings(const Machine& machine, const ir::Kernel&
                                        std::vector<Nest>& nests, bool may_reorder) {
   std::vector<ir::Symbol> candidates{nullptr};
   const auto is_tile = [&](int array) { return machine.arrays[array].storage == ir::Storage::tile; };
-  if (may_reorder && kernel.halo() == 0 && std::ranges::any_of(kernel.arrays_written(), is_tile)) {
+  if (may_reorder && std::ranges::any_of(kernel.arrays_written(), is_tile)) {
     for (const Axis& axis : kernel.shared) candidates.push_back(axis.symbol);
   }
   ir::Symbol best;

@@ -7,6 +7,7 @@
 #include <tenweld/error.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "gil.h"
 
@@ -51,6 +52,11 @@ PyTypeObject* numpy_type(const char* name) {
   return reinterpret_cast<PyTypeObject*>(nb::getattr(numpy(), name).release().ptr());
 }
 
+PyTypeObject* ndarray_type() {
+  static PyTypeObject* const type = numpy_type("ndarray");
+  return type;
+}
+
 bool has_method(nb::handle object, const char* name) { return nb::hasattr(object.type(), name); }
 
 Memory evaluate(const Tensor& x) {
@@ -80,10 +86,7 @@ nb::handle numpy() {
   return module;
 }
 
-bool is_numpy_array(nb::handle object) {
-  static PyTypeObject* const type = numpy_type("ndarray");
-  return PyObject_TypeCheck(object.ptr(), type) != 0;
-}
+bool is_numpy_array(nb::handle object) { return PyObject_TypeCheck(object.ptr(), ndarray_type()) != 0; }
 
 bool is_numpy_scalar(nb::handle object) {
   static PyTypeObject* const type = numpy_type("generic");
@@ -148,7 +151,7 @@ void ForeignArray::set_shape(const std::int64_t* shape, std::size_t rank) {
 
 // NumPy's fields are read in place: its buffer and DLPack exports each cost as much as a small call.
 void ForeignArray::read_numpy(nb::handle array) {
-  if (std::string_view(Py_TYPE(array.ptr())->tp_name) == "MaskedArray") {
+  if (const PyTypeObject* type = Py_TYPE(array.ptr()); type != ndarray_type() && std::string_view(type->tp_name) == "MaskedArray") {
     throw TypeError("a masked array would lose its mask; pass its filled() values");
   }
   auto* fields = reinterpret_cast<PyArrayObject*>(array.ptr());
@@ -159,10 +162,12 @@ void ForeignArray::read_numpy(nb::handle array) {
   is_row_major_ = PyArray_IS_C_CONTIGUOUS(fields);
 
   bool usable = PyArray_ISNOTSWAPPED(fields);
+  // Widths are powers of two, which saves a division.
+  const int shift = is_row_major_ ? 0 : std::countr_zero(static_cast<unsigned>(size_of(dtype_)));
   for (std::size_t axis = 0; !is_row_major_ && axis < rank_; ++axis) {
     const std::int64_t bytes = PyArray_STRIDES(fields)[axis];
-    strides_[axis] = bytes / size_of(dtype_);
-    usable = usable && bytes % size_of(dtype_) == 0;
+    strides_[axis] = bytes >> shift;
+    usable = usable && strides_[axis] << shift == bytes;
   }
   if (usable) return;
   read_numpy(numpy().attr("array")(array, to_numpy_dtype(dtype_), "order"_a = "C"));

@@ -308,7 +308,9 @@ Dispatcher* dispatcher_in(PyObject* self) {
 // A slot, where a bound `__call__` would copy the arguments twice more.
 PyObject* call_slot(PyObject* self, PyObject* args, PyObject* kwargs) {
   try {
-    return nb::cast<Dispatcher&>(nb::handle(self)).call(args, kwargs).release().ptr();
+    Dispatcher* const dispatcher = dispatcher_in(self);
+    if (dispatcher == nullptr) throw TypeError("a jitted function was used before its __init__ ran");
+    return dispatcher->call(args, kwargs).release().ptr();
   } catch (...) {
     // nanobind translates only what leaves one of its own functions.
     const nb::object rethrow =

@@ -183,6 +183,10 @@ R"template(
   $gather
 @end
 
+// A macro, since the codes may have any type.
+@declare gather_by_codes
+#define $self(from, codes) (($V){$each((from)[(codes)[$lane]])})
+
 // Of two lanes with one offset, the later wins.
 @inline void scatter64($T* to, $V<i64> offsets, $V x, tw_lanes active)
 @if bool
