@@ -33,8 +33,18 @@ class Case:
     operands: int = 1
 
 
-def named(name: str, **keywords: object) -> Operation:
-    return lambda xp, *operands: getattr(xp, name)(*operands, **keywords)
+class Named:
+    """One function of the namespace."""
+
+    def __init__(self, name: str, **keywords: object) -> None:
+        self.name, self.keywords = name, keywords
+
+    def __call__(self, xp: Any, *operands: Any) -> Any:
+        return self.found_in(xp)(*operands)
+
+    def found_in(self, xp: Any) -> Operation:
+        function: Operation = getattr(xp, self.name)
+        return partial(function, **self.keywords) if self.keywords else function
 
 
 def converted(dtype: str) -> Operation:
@@ -53,7 +63,7 @@ def elementwise_cases() -> Iterator[Case]:
         (("bool",), 2, "logical_and logical_xor"),
     ]
     for dtypes, operands, names in groups:
-        yield from (Case(name, dtype, named(name), operands) for name in names.split() for dtype in dtypes)
+        yield from (Case(name, dtype, Named(name), operands) for name in names.split() for dtype in dtypes)
     yield from (Case("acosh", dtype, lambda xp, x: xp.acosh(x + 1)) for dtype in FLOATS)
     for dtype in NUMBERS:
         yield Case("where", dtype, lambda xp, x, y: xp.where(x < y, x, y), 2)
@@ -66,27 +76,27 @@ def elementwise_cases() -> Iterator[Case]:
 def structural_cases() -> Iterator[Case]:
     for axis in (None, 0, 1):
         for name in ("sum", "max", "argmax"):
-            yield from (Case(f"{name}_axis_{axis}", dtype, named(name, axis=axis)) for dtype in NUMBERS)
+            yield from (Case(f"{name}_axis_{axis}", dtype, Named(name, axis=axis)) for dtype in NUMBERS)
         for name in ("prod", "mean", "var"):
-            yield from (Case(f"{name}_axis_{axis}", dtype, named(name, axis=axis)) for dtype in FLOATS[1:])
+            yield from (Case(f"{name}_axis_{axis}", dtype, Named(name, axis=axis)) for dtype in FLOATS[1:])
         for name in ("any", "count_nonzero"):
-            yield Case(f"{name}_axis_{axis}", "bool", named(name, axis=axis))
+            yield Case(f"{name}_axis_{axis}", "bool", Named(name, axis=axis))
     for dtype in ("uint8", "int32", "float32", "float64"):
         for axis in (0, 1):
-            yield Case(f"cumulative_sum_axis_{axis}", dtype, named("cumulative_sum", axis=axis))
+            yield Case(f"cumulative_sum_axis_{axis}", dtype, Named("cumulative_sum", axis=axis))
             yield Case(
                 f"concat_axis_{axis}", dtype, lambda xp, x, y, axis=axis: xp.concat([x, y], axis=axis), 2
             )
-            yield Case(f"roll_axis_{axis}", dtype, named("roll", shift=3, axis=axis))
+            yield Case(f"roll_axis_{axis}", dtype, Named("roll", shift=3, axis=axis))
             yield Case(f"repeat_axis_{axis}", dtype, lambda xp, x, axis=axis: xp.repeat(x, 2, axis=axis))
-            yield Case(f"diff_axis_{axis}", dtype, named("diff", axis=axis))
+            yield Case(f"diff_axis_{axis}", dtype, Named("diff", axis=axis))
             yield Case(f"take_axis_{axis}", dtype, partial(take_shuffled, axis=axis))
         yield Case("stack", dtype, lambda xp, x, y: xp.stack([x, y], axis=-1), 2)
-        yield Case("tril", dtype, named("tril"))
+        yield Case("tril", dtype, Named("tril"))
         yield Case("pad", dtype, lambda xp, x: xp.pad(x, ((1, 1), (1, 1))))
     for dtype in NUMBERS:
         for name in ("sort", "argsort"):
-            yield Case(f"{name}_rows", dtype, named(name, stable=True))
+            yield Case(f"{name}_rows", dtype, Named(name, stable=True))
             yield Case(
                 name, dtype, lambda xp, x, name=name: getattr(xp, name)(xp.reshape(x, (-1,)), stable=True)
             )
@@ -112,30 +122,31 @@ def operand(dtype: str, shape: tuple[int, int], seed: int) -> np.ndarray:
     )
 
 
-def seconds(function: Callable[[], object], budget: float) -> float:
+def seconds(function: Operation, operands: tuple[np.ndarray, ...], budget: float) -> float:
     """The best of several batches, or of one call if that uses up the budget."""
     best, calls, deadline = float("inf"), 1, time.perf_counter() + budget
     while (start := time.perf_counter()) < deadline:
         for _ in range(calls):
-            function()
+            function(*operands)
         best = min(best, (time.perf_counter() - start) / calls)
         calls = max(1, int(min(budget / 8, 2e-4) / best))
     return best
 
 
 def speedup(case: Case, shape: tuple[int, int], transposed: bool, budget: float) -> float:
-    operands = [operand(case.dtype, shape, seed) for seed in range(case.operands)]
-    operands = [x.T if transposed else x for x in operands]
-    theirs = partial(case.operation, np, *operands)
-    ours = partial(tw.jit(partial(case.operation, tw)), *operands)
-    expected, result = theirs(), np.asarray(ours())
+    arrays = (operand(case.dtype, shape, seed) for seed in range(case.operands))
+    operands = tuple(x.T if transposed else x for x in arrays)
+    # Looking a function up would add a third to NumPy's time for a small array.
+    theirs = case.operation.found_in(np) if isinstance(case.operation, Named) else partial(case.operation, np)
+    ours = tw.jit(partial(case.operation, tw))
+    expected, result = theirs(*operands), np.asarray(ours(*operands))
     tolerance = {"float16": 1e-2, "float32": 1e-3}.get(case.dtype, 1e-9)
     if expected.size > 100_000:
         expected, result = expected[::7], result[::7]
     # NumPy's own f16 sums lose far more than that.
     if not (case.dtype == "float16" and case.name.startswith("sum")):
         np.testing.assert_allclose(result, expected, rtol=tolerance, atol=1e-6, err_msg=case.name)
-    return seconds(theirs, budget) / seconds(ours, budget)
+    return seconds(theirs, operands, budget) / seconds(ours, operands, budget)
 
 
 def main() -> int:

@@ -14,6 +14,8 @@ endforeach()
 file(GLOB sources CONFIGURE_DEPENDS binding/*.cpp)
 nanobind_add_module(tenweld_core NB_DOMAIN tenweld NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 tenweld_unity(tenweld_core)
+# Otherwise nanobind checks for the GIL at each change of a reference count.
+target_compile_definitions(tenweld_core PRIVATE NDEBUG)
 target_link_libraries(tenweld_core PRIVATE tenweld)
 # First, since Debian links an older NumPy's headers into Python's.
 target_include_directories(tenweld_core SYSTEM BEFORE PRIVATE ${Python_NumPy_INCLUDE_DIRS})

@@ -15,6 +15,8 @@ nb::handle numpy();
 // The memory of an object that offers DLPack, the buffer protocol or `__array__`.
 class ForeignArray {
  public:
+  ForeignArray() {}  // NOLINT(*-use-equals-default,*-member-init): the default would clear both arrays
+
   // False if the object is no array.
   bool read(nb::handle object);
 
