@@ -18,6 +18,7 @@
 #include "compiler/scalarize.h"
 #include "compiler/simplify.h"
 #include "compiler/split_reduction.h"
+#include "compiler/symmetry.h"
 #include "compiler/whole_powers.h"
 
 namespace tenweld::compiler {
@@ -57,6 +58,8 @@ ir::Plan compile(const ir::Graph& graph, const Settings& settings) {
   run("hoist_constants", hoist_constants);
   run("layout", layout);
   if (is_on("layout")) run("separate_padding", separate_padding);
+  if (is_on("schedule"))
+    run("symmetry", [&](ir::Program& whole) { mirror_symmetric_products(whole, settings.target); });
   if (is_on("schedule")) run("split_reduction", split_reduction);
   run("post_multi_expr", [&](ir::Program& fused) { post_multi_expr(fused, settings.target); });
   if (is_on("multi_expr")) run("recompute", recompute_cheap_arrays);

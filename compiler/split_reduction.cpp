@@ -6,6 +6,7 @@
 
 #include "compiler/axes.h"
 #include "compiler/measure.h"
+#include "compiler/needed_part.h"
 #include "ir/fold.h"
 
 namespace tenweld::compiler {
@@ -90,10 +91,12 @@ Expr split(ir::Program& program, const Stage& stage, Expr reduction, double leas
   for (const Axis& chunk : chunks) joined.push_back(ir::new_axis("k", chunk.extent));
   std::vector<Index> at = indices_of(joined);
   for (const Axis& axis : stage.axes) at.emplace_back(axis.symbol);
+  Expr needed = is_contraction(stage) ? needed_part(stage) : nullptr;
+  if (needed != nullptr) needed = substitute(needed, bindings);
   std::vector<Expr> loads;
   for (const Expr result : results) {
     const int array = program.add_array({.dtype = result->dtype, .shape = extents_of(partial.axes)});
-    partial.stores.push_back({program.load(array, indices_of(partial.axes)), result});
+    partial.stores.push_back({program.load(array, indices_of(partial.axes)), zero_unless(needed, result)});
     loads.push_back(program.load(array, at));
   }
   kernels.push_back(kernel_of(std::move(partial)));

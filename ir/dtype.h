@@ -11,8 +11,8 @@ enum class DType : std::uint8_t { boolean, i8, i16, i32, i64, u8, u16, u32, u64,
 inline constexpr int dtype_count = 13;
 
 constexpr std::string_view name(DType dtype) {
-  static constexpr std::array<std::string_view, dtype_count> names{"bool", "i8",  "i16", "i32",  "i64", "u8", "u16",
-                                                            "u32",  "u64", "f16", "bf16", "f32", "f64"};
+  static constexpr std::array<std::string_view, dtype_count> names{
+      "bool", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f16", "bf16", "f32", "f64"};
   return names[static_cast<int>(dtype)];
 }
 

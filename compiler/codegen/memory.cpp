@@ -36,7 +36,9 @@ Expr codes_behind(const Index& offset) {
   if (!atom || atom->value == nullptr || !atom->value->is(ir::ExprNode::Kind::checked)) return nullptr;
   Expr codes = atom->value->operands[0];
   if (codes->is(Op::cast) && size_of(codes->dtype) >= 4) codes = codes->operands[0];
-  return codes->is(ir::ExprNode::Kind::load) && is_unsigned(codes->dtype) && size_of(codes->dtype) <= 2 ? codes : nullptr;
+  return codes->is(ir::ExprNode::Kind::load) && is_unsigned(codes->dtype) && size_of(codes->dtype) <= 2
+             ? codes
+             : nullptr;
 }
 
 }  // namespace

@@ -12,6 +12,7 @@
 #include "compiler/codegen/values.h"
 #include "compiler/in_place.h"
 #include "compiler/measure.h"
+#include "compiler/needed_part.h"
 #include "compiler/schedule/access.h"
 
 namespace tenweld::compiler {
@@ -125,9 +126,7 @@ class NestBuilder {
                                   ? find_interior(nest_.stage, axis.symbol)
                                   : std::nullopt) {
       return repeat(axis, ceil_div(extent, step), 0, step, [&](const Index& at) {
-        std::vector<Range> tile;
-        for (std::size_t outer = 0; outer < position; ++outer)
-          tile.push_back({axes[outer].symbol, spans_[outer].first, spans_[outer].copies});
+        std::vector<Range> tile = box();
         tile.push_back({axis.symbol, at, step});
         const auto without_guards = [&] {
           stores_ = interior->stores;
@@ -174,9 +173,26 @@ class NestBuilder {
     return bindings;
   }
 
+  [[nodiscard]] std::vector<Range> box() const {
+    std::vector<Range> ranges;
+    for (const auto& [axis, span] : std::views::zip(nest_.stage.axes, spans_))
+      ranges.push_back({axis.symbol, span.first, span.copies * span.lanes});
+    return ranges;
+  }
+
   void innermost() {
     if (nest_.stage.sorts()) return sort_row();
     if (nest_.blocking.vectors == Vectors::transposing) return transpose_block();
+    const Expr needed = nest_.contracts ? needed_part(nest_.stage) : nullptr;
+    if (needed == nullptr) return register_tile(stores_);
+    std::vector<ir::Store> fillers = nest_.stage.stores;
+    for (ir::Store& store : fillers) store.value = store.value->operands[2];
+    builder_.branch(
+        margin({{-needed->indices[0] - 1}}, box()), [&] { register_tile(fillers); },
+        [&] { register_tile(stores_); });
+  }
+
+  void register_tile(const std::vector<ir::Store>& at_one_point) {
     std::vector<ir::Store> stores;
     int lanes = nest_.blocking.lanes;
     for (const Span& span : spans_) lanes = std::max(lanes, span.lanes);
@@ -190,7 +206,8 @@ class NestBuilder {
         order, [&](std::size_t axis) { return point[axis].first != nest_.blocking.vector_axis; });
     const std::function<void(std::size_t, const std::optional<Index>&)> unroll =
         [&](std::size_t level, const std::optional<Index>& mask) {
-          if (level == order.size()) return add_stores(point, mask, without_lane_guards, stores);
+          if (level == order.size())
+            return add_stores(at_one_point, point, mask, without_lane_guards, stores);
           const std::size_t axis = order[level];
           const Span& span = spans_[axis];
           const bool in_vectors = point[axis].first == nest_.blocking.vector_axis;
@@ -213,10 +230,11 @@ class NestBuilder {
         .run(stores);
   }
 
-  void add_stores(const ir::Bindings& point, const std::optional<Index>& mask,
-                  ir::Rewriter& without_lane_guards, std::vector<ir::Store>& stores) const {
+  void add_stores(const std::vector<ir::Store>& at_one_point, const ir::Bindings& point,
+                  const std::optional<Index>& mask, ir::Rewriter& without_lane_guards,
+                  std::vector<ir::Store>& stores) const {
     ir::Rewriter at_point(point);
-    for (ir::Store store : stores_) {
+    for (ir::Store store : at_one_point) {
       for (Expr* part : {&store.place, &store.value}) {
         *part = without_lane_guards(at_point(*part));
         if (mask) *part = masked(*part, *mask, lane_);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "compiler/measure.h"
+#include "compiler/needed_part.h"
 #include "compiler/schedule/access.h"
 #include "ir/fold.h"
 
@@ -104,6 +105,7 @@ std::vector<Nest> sum_in_strips(const Nest& nest, const ScratchAllocator& alloca
     if (!is_reduced) finish.panels.push_back(panel);
   }
 
+  const Expr needed = nest.contracts ? needed_part(nest.stage) : nullptr;
   ir::Rewriter through_totals([&](Expr node, ir::Rewriter&) -> Expr {
     if (!node->is(Kind::reduce)) return nullptr;
     const bool widens =
@@ -112,7 +114,8 @@ std::vector<Nest> sum_in_strips(const Nest& nest, const ScratchAllocator& alloca
     const Expr term = in_strip(node->operands[0]);
     clear.stage.stores.push_back({total, node->pool->literal(identity(node->combiner, total->dtype))});
     accumulate.stage.stores.push_back(
-        {total, cast(reduce(node->combiner, {strip}, {term}), total->dtype), node->combiner});
+        {total, zero_unless(needed, cast(reduce(node->combiner, {strip}, {term}), total->dtype)),
+         node->combiner});
     return cast(total, node->dtype);
   });
   finish.stage.rewrite_values(through_totals);

@@ -151,7 +151,8 @@ void ForeignArray::set_shape(const std::int64_t* shape, std::size_t rank) {
 
 // NumPy's fields are read in place: its buffer and DLPack exports each cost as much as a small call.
 void ForeignArray::read_numpy(nb::handle array) {
-  if (const PyTypeObject* type = Py_TYPE(array.ptr()); type != ndarray_type() && std::string_view(type->tp_name) == "MaskedArray") {
+  if (const PyTypeObject* type = Py_TYPE(array.ptr());
+      type != ndarray_type() && std::string_view(type->tp_name) == "MaskedArray") {
     throw TypeError("a masked array would lose its mask; pass its filled() values");
   }
   auto* fields = reinterpret_cast<PyArrayObject*>(array.ptr());

@@ -131,3 +131,47 @@ def test_a_stack_of_many_numbers_makes_short_scalar_kernels(count):
     kernels = gathered.lower(x).kernels
     assert any(note.endswith(": scalar") for note in kernels[0].notes)
     assert max(kernel.source.count("\n") for kernel in kernels) < 6000
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("shape", [(400, 97), (701, 333), (9001, 80), (3, 450, 75)])
+def test_a_product_with_its_own_transpose_computes_one_triangle(dtype, shape):
+    x = np.random.default_rng(0).integers(-3, 4, shape).astype(dtype)
+    for operand in (x, np.ascontiguousarray(x.mT).mT):
+        gram = tw.jit(lambda x: (x + 1).mT @ (x + 1) * 2)
+        assert_same(gram(operand), (x + 1).mT @ (x + 1) * 2)
+    assert any("mirror" in kernel.ops for kernel in gram.lower(x).kernels)
+    assert_same(tw.jit(lambda x: (x + 1).mT @ x)(x), (x + 1).mT @ x)
+
+
+@pytest.mark.parametrize("offset", [-70, 0, 13])
+@pytest.mark.parametrize("terms", [50, 1300])
+def test_a_masked_product_fills_the_tiles_that_it_skips(offset, terms):
+    random = np.random.default_rng(0)
+    a, b = (random.integers(-3, 4, shape).astype(np.float32) for shape in [(131, terms), (terms, 205)])
+    assert_same(tw.jit(lambda a, b: tw.tril(a @ b, k=offset))(a, b), np.tril(a @ b, offset))
+    assert_same(tw.jit(lambda a, b: tw.triu(a @ b, k=offset))(a, b), np.triu(a @ b, offset))
+
+
+@pytest.mark.parametrize("codes", [np.uint8, np.uint16])
+@pytest.mark.parametrize("dtype", [np.uint8, np.float16, np.float32, np.int64])
+def test_small_codes_are_looked_up_and_checked(codes, dtype):
+    image = np.random.default_rng(0).integers(0, 200, (37, 1001)).astype(codes)
+    table = (np.arange(200) * 7 % 101).astype(dtype)
+    look_up = tw.jit(lambda table, image: tw.take(table, image))
+    assert_same(look_up(table, image), table[image])
+    image[20, 500] = 200
+    with pytest.raises(IndexError, match="200"):
+        look_up(table, image)
+
+
+def test_a_stencil_along_long_rows_keeps_its_tiles_in_their_order():
+    def energy(xp, leads):
+        centred = leads - xp.mean(leads, axis=0)
+        return centred[:, 1:-1] ** 2 - centred[:, :-2] * centred[:, 2:]
+
+    x = np.random.default_rng(0).integers(-9, 9, (12, 150_001)) * 12.0
+    compiled = tw.jit(lambda x: energy(tw, x))
+    assert_same(compiled(x), energy(np, x))
+    (kernel,) = compiled.lower(x).kernels
+    assert not any("transposes" in note for note in kernel.notes)

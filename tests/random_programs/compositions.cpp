@@ -7,6 +7,7 @@ namespace tenweld::proof {
 
 NodeId Generator::multiplied(NodeId x) {
   x = as_number(x);
+  if (random_.one_in(5)) return random_.one_in(2) ? matmul(x, transpose(x)) : matmul(transpose(x), x);
   const Shape source = shape(x);
   const Shape batch = random_.one_in(2) ? Shape{} : narrowed({source.begin(), source.end() - 2});
   const bool on_the_left = !random_.one_in(4);
@@ -18,6 +19,8 @@ NodeId Generator::multiplied(NodeId x) {
     other = cast(other, wide);
   }
   const NodeId result = on_the_left ? matmul(x, other) : matmul(other, x);
+  if (random_.one_in(6))
+    return apply(Op::select, {index_predicate(shape(result)), result, number(dtype(x), 1)});
   return random_.one_in(3) ? arithmetic(result) : result;
 }
 
@@ -156,6 +159,10 @@ NodeId Generator::one_hot_sum(NodeId x) {
 
 // The value becomes indices into another, as in a binary search.
 NodeId Generator::looked_up(NodeId x) {
+  if (random_.one_in(4)) {
+    const NodeId bytes = fresh_input(DType::u8, shape(x), {Filling::Kind::range, 0, 256});
+    return take(tensor(dtype(x), {256}), 0, random_.one_in(2) ? bytes : cast(bytes, DType::i64));
+  }
   const NodeId table = random_.one_in(2) ? with_rank(random_.pick(results_), 1)
                                          : pieced_together(usual_dtype_, {extent() + 1});
   const std::int64_t axis = random_.below(rank(table));

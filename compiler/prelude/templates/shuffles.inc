@@ -4,6 +4,8 @@ R"template(
 // The last load starts early, so that it ends at the last lane's element.
 @text part_start = min(part * lanes, (lanes - 1) * (stride - 1))
 
+@text is_blended = avx2 && !avx512 && size == 4 && lanes >= 8 && stride > 2 && stride != 7
+
 @inline $V load_shuffled(const $T* from)
 @if bool
   return $from_bytes($self<u8>(from));
@@ -12,6 +14,15 @@ R"template(
 @elif stride < 0
   const $V x = $load(from - ${lanes - 1});
   return $exchanged(x, lanes - 1);
+@elif is_blended && lanes > 8
+  return $join($self<half>(from), $self<half>(from + ${lanes / 2 * stride}));
+@elif is_blended
+  // Loads that overlap by a lane bring each element to a lane of its own, so blends and one permutation do.
+  $V x = $load(from);
+@for part < stride - 1
+  x = __builtin_shufflevector(x, $load(from + ${(part + 1) * 7}), $each(${((part + 1) * 7 + lane) % stride == 0 ? 8 + lane : lane}));
+@end
+  return __builtin_shufflevector(x, x, $each(${lane == 7 ? 7 : lane * stride % 7}));
 @else
   $V x = {0};
 @for part < stride
