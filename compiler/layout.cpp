@@ -98,10 +98,8 @@ void make_innermost(ir::Array& array, const std::vector<std::size_t>& dimensions
   std::iota(order.begin(), order.end(), 0);
   std::erase_if(order, [&](std::size_t other) { return std::ranges::contains(dimensions, other); });
   order.append_range(dimensions);
-  array.strides.resize(order.size());
-  Index stride = 1;
-  for (const std::size_t dimension : order | std::views::reverse)
-    array.strides[dimension] = std::exchange(stride, stride * array.shape[dimension]);
+  std::ranges::reverse(order);
+  array.lay_out(order);
 }
 
 }  // namespace

@@ -66,11 +66,8 @@ std::vector<std::size_t> order_in_memory(const ir::Array& array) {
 Stage interior_of(ir::Program& program, Stage& stage, const Padding& box) {
   ir::Store& store = stage.stores[0];
   ir::Array array = program.arrays[store.place->array()];
-  Index stride = 1;
-  for (const std::size_t dimension :
-       array.strides.empty() ? std::vector<std::size_t>{} : order_in_memory(array))
-    array.strides[dimension] = std::exchange(stride, stride * box.shape[dimension]);
   array.shape = box.shape;
+  if (!array.strides.empty()) array.lay_out(order_in_memory(array));
   const int number = program.add_array(std::move(array));
 
   Stage interior{.ops = std::exchange(stage.ops, {"pad"})};

@@ -1,6 +1,7 @@
 #include "ir/stages.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace tenweld::ir {
 namespace {
@@ -18,6 +19,13 @@ Index flat_index(const std::vector<Index>& indices, const Shape& shape) {
   for (std::size_t axis = 0; axis < shape.size(); ++axis)
     flat = recombine(flat * shape[axis] + indices[axis]);
   return flat;
+}
+
+void Array::lay_out(const std::vector<std::size_t>& order) {
+  strides.resize(order.size());
+  Index stride = 1;
+  for (const std::size_t dimension : order)
+    strides[dimension] = std::exchange(stride, stride * shape[dimension]);
 }
 
 Index Array::offset_of(const std::vector<Index>& indices) const {

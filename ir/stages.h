@@ -31,6 +31,8 @@ struct Array {
 
   [[nodiscard]] Index bytes() const { return product(shape) * size_of(dtype); }
   [[nodiscard]] Index offset_of(const std::vector<Index>& indices) const;
+  // Dense strides, with these dimensions from the innermost outwards.
+  void lay_out(const std::vector<std::size_t>& order);
 };
 
 struct Store {

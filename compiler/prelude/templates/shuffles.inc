@@ -4,7 +4,7 @@ R"template(
 // The last load starts early, so that it ends at the last lane's element.
 @text part_start = min(part * lanes, (lanes - 1) * (stride - 1))
 
-@text is_blended = avx2 && !avx512 && size == 4 && lanes >= 8 && stride > 2 && stride != 7
+@text is_blended = avx2 && !avx512 && size == 4 && lanes >= 8 && (stride == 3 || stride == 4)
 
 @inline $V load_shuffled(const $T* from)
 @if bool
