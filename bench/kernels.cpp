@@ -1,6 +1,6 @@
 // Warm calls of compiled functions, each beside the machine's limit, measured in the same run:
 //   median_us  the median call
-//   of_fma     its flops a second over the FMA limit
+//   of_fma     its flops a second over the FMA limit, or that of its dtype's dot instruction
 //   of_read    its bytes a second, read and written, over the rate at which as many bytes can be read
 #include <benchmark/benchmark.h>
 #include <fmt/core.h>
@@ -19,7 +19,7 @@ using Tensors = std::vector<Tensor>;
 
 struct Workload {
   std::string name;
-  std::vector<Shape> inputs;  // each is standard normal f32
+  std::vector<Shape> inputs;  // each is standard normal, or fills the range of a byte
   Tensor (*body)(const Tensors& inputs);
   double flops = 0;
   std::int64_t bytes = 0;
@@ -27,6 +27,8 @@ struct Workload {
   int weights = 0;
   // If set, the first input holds ids below this.
   std::int64_t id_limit = 0;
+  DType dtype = f32;
+  double (*flops_limit)() = fma_flops_per_second;
 };
 
 Workload matmul_of(std::int64_t m, std::int64_t k, std::int64_t n) {
@@ -34,6 +36,19 @@ Workload matmul_of(std::int64_t m, std::int64_t k, std::int64_t n) {
           {{m, k}, {k, n}},
           [](const Tensors& x) { return matmul(x[0], x[1]); },
           2.0 * m * k * n};
+}
+
+// The products are summed in 32 bits.
+Workload narrow_matmul_of(DType dtype, double (*limit)()) {
+  Workload workload = matmul_of(1024, 1024, 1024);
+  workload.name = fmt::format("matmul_{}/1024", name(dtype));
+  workload.body = [](const Tensors& x) {
+    const DType total = result_type(x[0].dtype(), is_float(x[0].dtype()) ? f32 : i32);
+    return matmul(x[0].astype(total), x[1].astype(total));
+  };
+  workload.dtype = dtype;
+  workload.flops_limit = limit;
+  return workload;
 }
 
 Tensor pairwise_differences(const Tensor& a, const Tensor& b) {
@@ -82,6 +97,8 @@ std::vector<Workload> workloads() {
       matmul_of(511, 513, 515),
       matmul_of(1023, 777, 1025),
       matmul_of(1024, 1024, 1024),
+      narrow_matmul_of(bf16, bf16_flops_per_second),
+      narrow_matmul_of(i8, int8_operations_per_second),
       {"matmul_transposed/512",
        {{512, 512}, {512, 512}},
        [](const Tensors& x) { return transpose(matmul(x[0], transpose(x[1]))); },
@@ -131,7 +148,9 @@ class Measurement {
   explicit Measurement(const Workload& workload) : workload_(workload) {
     for (const Shape& shape : workload.inputs) {
       const bool holds_ids = inputs_.empty() && workload.id_limit != 0;
-      inputs_.push_back(copy(holds_ids ? randint(0, workload.id_limit, shape) : randn(shape)));
+      const Tensor values = is_float(workload.dtype) ? randn(shape) : randint(-128, 128, shape);
+      inputs_.push_back(
+          copy(holds_ids ? randint(0, workload.id_limit, shape) : values.astype(workload.dtype)));
     }
     std::vector<Spec> specs;
     for (const Tensor& input : std::span(inputs_).first(inputs_.size() - workload.weights)) {
@@ -144,7 +163,7 @@ class Measurement {
     };
     program_ = compile_program(with_weights, specs);
     is_right_ = matches_f64();
-    if (workload.flops != 0) flops_limit_ = fma_flops_per_second();
+    if (workload.flops != 0) flops_limit_ = workload.flops_limit();
     if (workload.bytes != 0) bytes_limit_ = read_bytes_per_second(workload.bytes);
   }
 
@@ -171,7 +190,8 @@ class Measurement {
   [[nodiscard]] bool matches_f64() const {
     if (inputs_.empty()) return std::abs(mean(square(call())).item<double>() - 1) < 0.01;
     Tensors wide;
-    for (const Tensor& input : inputs_) wide.push_back(is_float(input.dtype()) ? input.astype(f64) : input);
+    for (const Tensor& input : inputs_)
+      wide.push_back(input.dtype() == workload_.dtype ? input.astype(f64) : input);
     const Tensor expected = workload_.body(wide).astype(f64);
     return (sum(abs(call() - expected)) / sum(abs(expected))).item<double>() < 1e-4;
   }

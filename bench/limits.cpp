@@ -17,7 +17,7 @@ using Floats16 = float __attribute__((vector_size(64)));
 
 // Enough independent chains to fill two pipelines, and few enough for 16 registers.
 constexpr int chains = 12;
-constexpr int fma_rounds = 200'000;
+constexpr int rounds = 200'000;
 
 template <typename V, std::size_t count>
 [[gnu::always_inline]] inline void keep(const std::array<V, count>& values) {
@@ -27,16 +27,36 @@ template <typename V, std::size_t count>
   asm volatile("" : : "m"(total));
 }
 
-template <typename V>
-[[gnu::always_inline]] inline void multiply_add(float factor) {
+template <typename V, typename Step>
+[[gnu::always_inline]] inline void run_chains(const Step& step) {
   std::array<V, chains> sums{};
 #pragma GCC unroll 16
   for (int chain = 0; chain < chains; ++chain) sums[chain] += static_cast<float>(chain);
-  for (int round = 0; round < fma_rounds; ++round) {
+  for (int round = 0; round < rounds; ++round) {
 #pragma GCC unroll 16
-    for (V& sum : sums) sum = sum * factor + factor;
+    for (V& sum : sums) step(sum);
   }
   keep(sums);
+}
+
+// In assembly, since GCC surrounds these intrinsics with moves.
+[[gnu::target("avx512bf16"), gnu::flatten]] void run_bf16_dots() {
+  run_chains<Floats16>([](Floats16& sum) __attribute__((target("avx512bf16"))) {
+    asm("vdpbf16ps %1, %1, %0" : "+v"(sum) : "v"(Floats16{} + 1));
+  });
+}
+
+[[gnu::target("avx512vnni"), gnu::flatten]] void run_byte_dots() {
+  run_chains<Floats16>([](Floats16& sum) __attribute__((target("avx512vnni"))) {
+    asm("vpdpbusd %1, %1, %0" : "+v"(sum) : "v"(Floats16{} + 1));
+  });
+}
+
+[[gnu::target("avx2"), gnu::flatten]] void run_pair_dots() {
+  run_chains<Floats8>([](Floats8& sum) __attribute__((target("avx2"))) {
+    Floats8 pairs;
+    asm("vpmaddwd %2, %2, %1; vpaddd %1, %0, %0" : "+x"(sum), "=&x"(pairs) : "x"(Floats8{} + 1));
+  });
 }
 
 // Some CPUs prefetch one stream best, and some several.
@@ -57,8 +77,9 @@ enum class Probe : std::uint8_t { fma, one_stream, four_streams };
 
 template <typename V>
 [[gnu::always_inline]] inline void run(Probe probe, const char* data, std::int64_t bytes) {
-  const volatile float factor = 0.5F;
-  if (probe == Probe::fma) multiply_add<V>(factor);
+  const volatile float unknown = 0.5F;
+  if (probe == Probe::fma)
+    run_chains<V>([factor = unknown](V& sum) __attribute__((always_inline)) { sum = sum * factor + factor; });
   if (probe == Probe::one_stream) read_streams<V, 1>(data, bytes);
   if (probe == Probe::four_streams) read_streams<V, 4>(data, bytes);
 }
@@ -76,9 +97,11 @@ struct Prober {
   int lanes;
 };
 
+bool is_native() { return default_options().target == "native"; }
+
 Prober prober() {
   const std::string target = default_options().target;
-  const bool native = target == "native";
+  const bool native = is_native();
   if (native ? __builtin_cpu_supports("x86-64-v4") != 0 : target == "x86-64-v4") return {run_avx512, 16};
   if (native ? __builtin_cpu_supports("x86-64-v3") != 0 : target == "x86-64-v3") return {run_avx2, 8};
   return {run_sse2, 4};
@@ -101,12 +124,30 @@ double best_seconds(const Work& work) {
   return best;
 }
 
+// `products` is for each step of a chain.
+template <typename Run>
+double operations_per_second(int products, const Run& run_probe) {
+  return 2.0 * products * chains * rounds * threads() /
+         best_seconds([&](std::int64_t /*thread*/) { run_probe(); });
+}
+
 }  // namespace
 
 double fma_flops_per_second() {
   const Prober probe = prober();
-  const double flops = 2.0 * probe.lanes * chains * fma_rounds * threads();
-  return flops / best_seconds([&](std::int64_t /*thread*/) { probe.run(Probe::fma, nullptr, 0); });
+  return operations_per_second(probe.lanes, [&] { probe.run(Probe::fma, nullptr, 0); });
+}
+
+double bf16_flops_per_second() {
+  const bool has_dots = is_native() && __builtin_cpu_supports("avx512bf16") != 0;
+  return std::max(fma_flops_per_second(), has_dots ? operations_per_second(32, run_bf16_dots) : 0);
+}
+
+double int8_operations_per_second() {
+  if (is_native() && __builtin_cpu_supports("avx512vnni") != 0)
+    return operations_per_second(64, run_byte_dots);
+  // Only AVX2 has a probe of pairs. Elsewhere they take the ports that fma does, for as many products.
+  return prober().lanes == 8 ? operations_per_second(16, run_pair_dots) : fma_flops_per_second();
 }
 
 double read_bytes_per_second(std::int64_t bytes) {
