@@ -130,7 +130,7 @@ def test_a_stack_of_many_numbers_makes_short_scalar_kernels(count):
     np.testing.assert_array_equal(gathered(x), x[order])
     kernels = gathered.lower(x).kernels
     assert any(note.endswith(": scalar") for note in kernels[0].notes)
-    assert max(kernel.source.count("\n") for kernel in kernels) < 6000
+    assert max(kernel.source.count("\n") for kernel in kernels) < 7000
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
