@@ -1,4 +1,4 @@
-"""Prints what run-time sizes cost, what a second thread gains, and the speed of narrow matmuls."""
+"""Prints what run-time sizes cost, and what a second thread gains."""
 
 import statistics
 import time
@@ -27,8 +27,8 @@ CASES: dict[str, tuple[Callable[..., Any], Shapes, int]] = {
 }
 
 
-def arrays(shapes: list[tuple[int, ...]], dtype: Any = tw.float32) -> list[Any]:
-    values = [tw.astype(tw.random.uniform(shape) * 8, dtype) for shape in shapes]
+def arrays(shapes: list[tuple[int, ...]]) -> list[Any]:
+    values = [tw.random.uniform(shape) * 8 for shape in shapes]
     tw.eval(values)
     return values
 
@@ -70,9 +70,6 @@ def main() -> None:
         costs.append(cost)
         print(f"| {name} | {cost:.2f} | {gain:.2f} |")
     print(f"\nRun-time sizes take {statistics.geometric_mean(costs):.2f} of the time, by geometric mean.")
-    for dtype in (tw.float32, tw.bfloat16, tw.int8):
-        (seconds,) = race((partial(tw.jit(tw.matmul), *arrays([(1024, 1024)] * 2, dtype)), 2))
-        print(f"matmul of 1024 x 1024 {dtype}: {2 * 1024**3 / seconds / 1e9:.0f} GOP/s")
 
 
 if __name__ == "__main__":

@@ -15,6 +15,9 @@ endfunction()
 
 # tenweld_use_precompiled(TARGET NAME). The target must have the header's optimisation level.
 function(tenweld_use_precompiled target name)
+  if(CMAKE_DISABLE_PRECOMPILE_HEADERS)
+    return()
+  endif()
   target_precompile_headers(${target} REUSE_FROM precompiled_${name})
   # Programs would get -fPIE, and need a copy of their own.
   target_compile_options(${target} PRIVATE $<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:-fPIC>)
