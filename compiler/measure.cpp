@@ -124,6 +124,10 @@ bool is_contraction(const ir::Stage& stage) {
   });
 }
 
+bool checks_indices(Expr node) {
+  return std::ranges::contains(nodes_of(node), Kind::checked, &ir::ExprNode::kind);
+}
+
 bool is_constant(const std::vector<ir::Array>& arrays, Expr node) {
   return std::ranges::all_of(nodes_of(node), [&](Expr part) {
     if (part->is(Kind::load)) return arrays[part->array()].constant && part->positions.empty();

@@ -46,6 +46,8 @@ inline bool is_plain_temporary(const ir::Array& array) {
   return array.storage == ir::Storage::temporary && array.updates < 0;
 }
 
+// Then it can't be skipped: a bad index must be reported wherever it lies.
+bool checks_indices(ir::Expr node);
 // Whether the node is a function of constant arrays and indices alone.
 bool is_constant(const std::vector<ir::Array>& arrays, ir::Expr node);
 // Whether the node loads each element of a row-major array once, in the order of the axes.

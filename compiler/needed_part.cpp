@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "compiler/measure.h"
+
 namespace tenweld::compiler {
 
 using ir::Expr;
@@ -19,10 +21,9 @@ Expr needed_part(const ir::Stage& stage) {
     const auto stride = stride_along(condition->indices[0], axis.symbol);
     return stride && stride->is_constant();
   };
-  // A bad index must be reported wherever it lies.
   const bool may_skip = condition->positions.empty() && std::ranges::all_of(stage.stores, selects) &&
                         std::ranges::all_of(stage.axes, is_affine) &&
-                        !std::ranges::contains(stage.nodes(), Kind::checked, &ir::ExprNode::kind);
+                        std::ranges::none_of(stage.values(), checks_indices);
   return may_skip ? condition : nullptr;
 }
 

@@ -67,13 +67,11 @@ class Expander {
     return reduce(reduction->combiner, {lane_}, {join(reduction->combiner, totals)});
   }
 
-  // A bad index must be reported wherever it lies.
   [[nodiscard]] bool may_stop_early(Expr reduction) const {
-    const auto is_check = [](Expr node) { return node->is(Kind::checked); };
     return reduction->dtype == DType::boolean &&
            (reduction->combiner == Combiner::max || reduction->combiner == Combiner::min) &&
            estimate(reduction->axes.back().extent) >= 4.0 * vectors_in_a_search * nest_.blocking.lanes &&
-           std::ranges::none_of(nodes_of(reduction), is_check);
+           !checks_indices(reduction);
   }
 
   // Whole runs, each reduced to one answer, and then what is left.

@@ -25,6 +25,11 @@ using Vectors = Blocking::Vectors;
 constexpr int most_lanes = 64;
 constexpr int most_interleaved = 520;  // instructions
 
+// As the edge of a piece or of padding does.
+bool cuts(Expr node, const ir::Symbol& axis) {
+  return node->is(Kind::guard) && mentions(node->indices[0], axis);
+}
+
 int lanes_for_extent(int lanes, const ir::Index& extent) {
   const std::int64_t longest = std::clamp<std::int64_t>(extent.interval().high, 1, lanes);
   return static_cast<int>(std::bit_ceil(static_cast<std::uint64_t>(longest)));
@@ -135,8 +140,7 @@ class Search {
     constexpr int many_pieces = 16;
     std::unordered_set<std::uint64_t> edges;
     for (const Expr node : nodes_) {
-      if (node->is(Kind::guard) && mentions(node->indices[0], axis.symbol))
-        edges.insert(node->indices[0].hash());
+      if (cuts(node, axis.symbol)) edges.insert(node->indices[0].hash());
     }
     const auto pieces = std::ssize(edges);
     return pieces > many_pieces && estimate(axis.extent) < static_cast<double>(pieces * short_extent);
@@ -247,9 +251,7 @@ class Search {
   [[nodiscard]] int vectors_in_a_guarded_row(const Blocking& blocking) const {
     constexpr std::int64_t most = 6;
     const ir::Index vectors = ceil_div(stage_.find_axis(blocking.vector_axis)->extent, blocking.lanes);
-    const auto cuts_row = [&](Expr node) {
-      return node->is(Kind::guard) && mentions(node->indices[0], blocking.vector_axis);
-    };
+    const auto cuts_row = [&](Expr node) { return cuts(node, blocking.vector_axis); };
     const bool is_small =
         vectors.is_constant() && vectors.constant() <= most && vectors.constant() * vector_cost() <= 200;
     return is_small && std::ranges::any_of(nodes_, cuts_row) ? static_cast<int>(vectors.constant()) : 1;
@@ -268,9 +270,8 @@ class Search {
       });
       const bool innermost = axis == free_axes_.rbegin();
       // Unrolled, a stack's axis takes its branches out of the inner loop.
-      const bool picks_piece = std::ranges::any_of(nodes_, [&](Expr node) {
-        return node->is(Kind::guard) && mentions(node->indices[0], axis->symbol);
-      });
+      const bool picks_piece =
+          std::ranges::any_of(nodes_, [&](Expr node) { return cuts(node, axis->symbol); });
       if ((!shares && !innermost) || nodes * axis->extent.constant() > most_nodes ||
           (blocking.copies.size() >= 2 && !picks_piece))
         continue;
